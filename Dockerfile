@@ -26,7 +26,7 @@ COPY . .
 ARG TARGETARCH VERSION
 # Static, because the worker's binary is also copied into users' own images.
 RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -tags disable_grpc_modules -o /out/ \
-    -ldflags="-s -w -X agentrun.dev/agentrun/internal/version.stamp=$VERSION" ./cmd/manager ./cmd/agentrun
+    -ldflags="-s -w -X agentrun.dev/agentrun/internal/system/version.stamp=$VERSION" ./cmd/manager ./cmd/agentrun
 
 # `make images` and `make dist` compile on the host, and put a folder in this stage's place.
 FROM scratch AS binaries

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/runcache"
+	"agentrun.dev/agentrun/internal/manager/runcache"
 )
 
 // arrivals lets new roots into the reconciler's queue one at a time. Each start sets off

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/runcache"
+	"agentrun.dev/agentrun/internal/manager/runcache"
 )
 
 func TestNewRunsComeInOneAtATimeWithNamespacesTakingTurns(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/runcache"
+	"agentrun.dev/agentrun/internal/manager/runcache"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/store"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/test/memcluster"
 )

@@ -11,7 +11,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 // +kubebuilder:rbac:groups=agentrun.dev,resources=agenttemplates;agentmessages,verbs=get;list;watch

@@ -22,9 +22,9 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/controllers"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/runcache"
-	"agentrun.dev/agentrun/internal/store"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/runcache"
+	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/test/invariants"
 )

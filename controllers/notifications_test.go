@@ -16,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/notify"
-	"agentrun.dev/agentrun/internal/operator"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/notify"
+	"agentrun.dev/agentrun/internal/manager/operator"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/operator"
-	"agentrun.dev/agentrun/internal/store"
-	"agentrun.dev/agentrun/internal/workerenv"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/operator"
+	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )

@@ -12,7 +12,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 // +kubebuilder:rbac:groups="",resources=events,verbs=list

@@ -22,9 +22,9 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/metrics"
-	"agentrun.dev/agentrun/internal/runcache"
-	"agentrun.dev/agentrun/internal/store"
+	"agentrun.dev/agentrun/internal/manager/metrics"
+	"agentrun.dev/agentrun/internal/manager/runcache"
+	"agentrun.dev/agentrun/internal/manager/store"
 )
 
 // +kubebuilder:rbac:groups=agentrun.dev,resources=agentruns,verbs=get;list;watch

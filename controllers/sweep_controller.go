@@ -18,7 +18,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/store"
+	"agentrun.dev/agentrun/internal/manager/store"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/controllers"
-	"agentrun.dev/agentrun/internal/store"
+	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/test/memcluster"
 )
 

@@ -64,7 +64,7 @@ compile() {
   local stamp commands=("${@:3}")
   stamp=$(version)
   GOOS=${1%/*} GOARCH=${1#*/} go -C "$root" build -tags "$image_tags" -o "$2/" \
-    -ldflags="-s -w -X agentrun.dev/agentrun/internal/version.stamp=$stamp" "${commands[@]/#/./cmd/}"
+    -ldflags="-s -w -X agentrun.dev/agentrun/internal/system/version.stamp=$stamp" "${commands[@]/#/./cmd/}"
   chmod a+rx "$2"/*
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentrun.dev/agentrun/internal/process"
-	"agentrun.dev/agentrun/internal/version"
+	"agentrun.dev/agentrun/internal/system/process"
+	"agentrun.dev/agentrun/internal/system/version"
 	"agentrun.dev/agentrun/internal/worker"
 )
 

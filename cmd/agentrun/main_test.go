@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"agentrun.dev/agentrun/internal/agent"
-	"agentrun.dev/agentrun/internal/agent/command"
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/worker/agent"
+	"agentrun.dev/agentrun/internal/worker/agent/command"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

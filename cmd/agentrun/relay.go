@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"agentrun.dev/agentrun/internal/agent/acp"
-	"agentrun.dev/agentrun/internal/agent/acp/toolserver"
+	"agentrun.dev/agentrun/internal/worker/agent/acp"
+	"agentrun.dev/agentrun/internal/worker/agent/acp/toolserver"
 )
 
 func newRelayCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentrun.dev/agentrun/internal/agent/command"
-	"agentrun.dev/agentrun/internal/agent/tools"
+	"agentrun.dev/agentrun/internal/protocol/tools"
+	"agentrun.dev/agentrun/internal/worker/agent/command"
 )
 
 func newToolCommands() []*cobra.Command {

@@ -13,18 +13,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentrun.dev/agentrun/internal/agent"
-	"agentrun.dev/agentrun/internal/agent/acp"
-	"agentrun.dev/agentrun/internal/agent/builtin"
-	"agentrun.dev/agentrun/internal/agent/command"
-	"agentrun.dev/agentrun/internal/egress"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/internal/worker"
 	"agentrun.dev/agentrun/internal/worker/account"
+	"agentrun.dev/agentrun/internal/worker/agent"
+	"agentrun.dev/agentrun/internal/worker/agent/acp"
+	"agentrun.dev/agentrun/internal/worker/agent/builtin"
+	"agentrun.dev/agentrun/internal/worker/agent/command"
 	"agentrun.dev/agentrun/internal/worker/client"
 	"agentrun.dev/agentrun/internal/worker/executable"
 	"agentrun.dev/agentrun/internal/worker/podlog"
-	"agentrun.dev/agentrun/internal/workerenv"
 )
 
 // terminationGrace is well inside the 30 s that a pod has by default.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"agentrun.dev/agentrun/internal/cli"
+	"agentrun.dev/agentrun/internal/plugin/cli"
 )
 
 func main() {

@@ -17,8 +17,8 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
-	"agentrun.dev/agentrun/internal/operator"
-	"agentrun.dev/agentrun/internal/version"
+	"agentrun.dev/agentrun/internal/manager/operator"
+	"agentrun.dev/agentrun/internal/system/version"
 )
 
 func parseFlags(level *slog.LevelVar) (operator.Options, error) {

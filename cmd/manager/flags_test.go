@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentrun.dev/agentrun/internal/operator"
+	"agentrun.dev/agentrun/internal/manager/operator"
 )
 
 // parse returns the options, and whatever the user would be told is wrong.

@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"agentrun.dev/agentrun/internal/memory"
-	"agentrun.dev/agentrun/internal/metrics"
-	"agentrun.dev/agentrun/internal/operator"
-	"agentrun.dev/agentrun/internal/store"
-	"agentrun.dev/agentrun/internal/version"
+	"agentrun.dev/agentrun/internal/manager/metrics"
+	"agentrun.dev/agentrun/internal/manager/operator"
+	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/system/memory"
+	"agentrun.dev/agentrun/internal/system/version"
 )
 
 func main() {

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"agentrun.dev/agentrun/internal/egress"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
+	"agentrun.dev/agentrun/internal/system/egress"
 )
 
 // siteFlags defines the flags that fit the operator to a cluster and its network.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/agent/tools"
+	"agentrun.dev/agentrun/internal/protocol/tools"
 )
 
 // ACP returns the settings of an ACP agent, or nil for another agent.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
 // The most that status holds of a text, in bytes.
@@ -19,9 +19,9 @@ const ellipsis = "…"
 // cut shortens text to at most limit bytes of printable UTF-8. Otherwise an agent
 // could control the terminal of whoever reads status, or make kubectl's -o yaml fail.
 func cut(text string, limit int) string {
-	lines := strings.Split(transcript.ValidText(text), "\r\n")
+	lines := strings.Split(plaintext.Valid(text), "\r\n")
 	for i := range lines {
-		lines[i] = transcript.Printable(lines[i])
+		lines[i] = plaintext.Printable(lines[i])
 	}
 	text = strings.Join(lines, "\r\n")
 	if len(text) <= limit {
@@ -34,7 +34,7 @@ func cut(text string, limit int) string {
 // characters. It cuts the middle, since the end of an output names the cause.
 func line(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	text = transcript.Printable(transcript.ValidText(strings.Join(words, " ")))
+	text = plaintext.Printable(plaintext.Valid(strings.Join(words, " ")))
 	if len(text) <= maxLineBytes {
 		return text
 	}

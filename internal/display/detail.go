@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -18,7 +18,7 @@ const maxLineBytes = 400
 
 // Line makes anyone's text one line of bounded length that cannot control a terminal.
 func Line(text string) string {
-	return transcript.Shorten(strings.Join(strings.Fields(transcript.Printable(text)), " "), maxLineBytes)
+	return plaintext.Shorten(strings.Join(strings.Fields(plaintext.Printable(text)), " "), maxLineBytes)
 }
 
 // Detail says what a run is at, waits for or needs, or how it ended.

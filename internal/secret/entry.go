@@ -6,7 +6,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -46,7 +47,7 @@ func (m *Masker) JSON(document string) string {
 		value := scalarText(token)
 		if masked := m.Mask(value); masked != value {
 			literal := strings.TrimLeft(source, " \t\r\n,:")
-			source = strings.TrimSuffix(source, literal) + transcript.PlainJSON(masked)
+			source = strings.TrimSuffix(source, literal) + plaintext.JSON(masked)
 		}
 		out.WriteString(source)
 	}

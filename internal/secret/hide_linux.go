@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
 
 // wipeInitialEnvironment zeroes the secret variables in the memory that

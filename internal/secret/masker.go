@@ -7,7 +7,7 @@ import (
 	"sync"
 	"unicode"
 
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
 // Mask stands in place of a secret value.
@@ -61,7 +61,7 @@ func needlesOf(value string) []string {
 	if len(value) < minValueBytes {
 		return nil
 	}
-	quoted := transcript.PlainJSON(value)
+	quoted := plaintext.JSON(value)
 	needles := []string{value, quoted[1 : len(quoted)-1]}
 	// Lines get separated by grep, indentation and changed line endings.
 	for line := range strings.Lines(value) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
 
 // Variables are the secret variables' values, by their full names.

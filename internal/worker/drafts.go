@@ -7,10 +7,10 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"agentrun.dev/agentrun/internal/agent/draft"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/secret"
-	"agentrun.dev/agentrun/internal/transcript"
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/system/plaintext"
+	"agentrun.dev/agentrun/internal/worker/draft"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -62,6 +62,6 @@ func (p *presenter) presentable(text string) string {
 	var masked strings.Builder
 	// A Builder takes every write.
 	_, _ = p.masker.Writer(&masked).Write([]byte(text))
-	text = transcript.ValidText(masked.String())
+	text = plaintext.Valid(masked.String())
 	return strings.ToValidUTF8(text[max(0, len(text)-workerenv.MaxDraftBytes):], "")
 }

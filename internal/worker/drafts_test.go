@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"agentrun.dev/agentrun/internal/agent/draft"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/secret"
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/worker/draft"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -7,7 +7,8 @@ import (
 
 	"connectrpc.com/connect"
 
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 	"agentrun.dev/agentrun/internal/worker/client"
 	"agentrun.dev/agentrun/internal/worker/journal"
 	"agentrun.dev/agentrun/internal/workspace"
@@ -96,4 +97,4 @@ func (w *worker) conclude(ctx context.Context, cause error) error {
 }
 
 // showable returns text as it may appear in a status or a log.
-func (w *worker) showable(text string) string { return transcript.Printable(w.Masker.Mask(text)) }
+func (w *worker) showable(text string) string { return plaintext.Printable(w.Masker.Mask(text)) }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"agentrun.dev/agentrun/internal/memory"
+	"agentrun.dev/agentrun/internal/system/memory"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

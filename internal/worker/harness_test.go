@@ -18,14 +18,14 @@ import (
 
 	"connectrpc.com/connect"
 
-	"agentrun.dev/agentrun/internal/agent"
-	"agentrun.dev/agentrun/internal/agent/command"
-	"agentrun.dev/agentrun/internal/process"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/system/process"
 	"agentrun.dev/agentrun/internal/worker"
+	"agentrun.dev/agentrun/internal/worker/agent"
+	"agentrun.dev/agentrun/internal/worker/agent/command"
 	"agentrun.dev/agentrun/internal/worker/client"
 	"agentrun.dev/agentrun/internal/worker/podlog"
-	"agentrun.dev/agentrun/internal/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
 
 // ServeHealth answers the liveness probe for ever, or says why not. It shows only

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

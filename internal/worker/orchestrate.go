@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"agentrun.dev/agentrun/internal/agent"
-	"agentrun.dev/agentrun/internal/agent/tools"
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/tools"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
+	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/client"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -21,9 +22,9 @@ func (t *turn) Orchestrate(ctx context.Context, use *pb.ToolUse) (agent.Outcome,
 	// Whatever a tool sends on comes from these arguments, so this masks it all.
 	t.worker.workspace.ReadCredentials()
 	call := transcript.FunctionCall(&pb.ToolUse{
-		Id:        transcript.ValidText(use.GetId()),
-		Name:      transcript.ValidText(use.GetName()),
-		Arguments: transcript.ValidText(t.worker.Masker.JSON(use.GetArguments())),
+		Id:        plaintext.Valid(use.GetId()),
+		Name:      plaintext.Valid(use.GetName()),
+		Arguments: plaintext.Valid(t.worker.Masker.JSON(use.GetArguments())),
 	})
 	switch use.GetName() {
 	case tools.WaitForEvents:
@@ -88,5 +89,5 @@ func (t *turn) outputOf(text string, err error) (*pb.ToolOutput, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &pb.ToolOutput{Text: transcript.ValidText(t.worker.Masker.Mask(text)), IsError: err != nil}, nil
+	return &pb.ToolOutput{Text: plaintext.Valid(t.worker.Masker.Mask(text)), IsError: err != nil}, nil
 }

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"agentrun.dev/agentrun/internal/secret"
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 	"agentrun.dev/agentrun/internal/worker/client"
 	"agentrun.dev/agentrun/internal/worker/journal"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -115,7 +115,7 @@ func (r *reporter) progress() *pb.Progress {
 	}
 	r.mu.Unlock()
 	progress := r.journal.Progress()
-	progress.Activity = transcript.Shorten(transcript.Printable(r.masker.Mask(activity)), maxActivityBytes)
+	progress.Activity = plaintext.Shorten(plaintext.Printable(r.masker.Mask(activity)), maxActivityBytes)
 	return progress
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"agentrun.dev/agentrun/internal/agent"
-	"agentrun.dev/agentrun/internal/memory"
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/system/memory"
+	"agentrun.dev/agentrun/internal/worker/agent"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -13,8 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentrun.dev/agentrun/internal/process"
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
+	"agentrun.dev/agentrun/internal/system/process"
 	"agentrun.dev/agentrun/internal/workspace"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -126,7 +127,7 @@ func (w *worker) runSetupCommand(ctx context.Context, site Site, script string) 
 	w.endStep(&pb.SetupStep{Description: script, Output: kept.String(), Failed: !result.Succeeded()})
 	if !result.Succeeded() {
 		return failf(reasonSetupFailed, "the set-up command `%s` %s\n%s",
-			transcript.Shorten(w.Masker.Mask(script), maxActivityBytes), result, strings.TrimSpace(end.String()))
+			plaintext.Shorten(w.Masker.Mask(script), maxActivityBytes), result, strings.TrimSpace(end.String()))
 	}
 	return nil
 }
@@ -144,7 +145,7 @@ func (w *worker) endStep(step *pb.SetupStep) {
 func (w *worker) reportSetupEnded(ctx context.Context) error {
 	hasPrompt := strings.TrimSpace(w.Prompt) != ""
 	if hasPrompt {
-		prompt := &pb.SendRequest{CallId: localPromptCallID, Text: transcript.ValidText(w.Masker.Mask(w.Prompt))}
+		prompt := &pb.SendRequest{CallId: localPromptCallID, Text: plaintext.Valid(w.Masker.Mask(w.Prompt))}
 		if _, err := w.Gateway.Send(ctx, prompt); err != nil {
 			return fmt.Errorf("delivering --prompt: %w", err)
 		}

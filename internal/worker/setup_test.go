@@ -9,8 +9,8 @@ import (
 
 	"connectrpc.com/connect"
 
-	"agentrun.dev/agentrun/internal/agent"
 	"agentrun.dev/agentrun/internal/worker"
+	"agentrun.dev/agentrun/internal/worker/agent"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

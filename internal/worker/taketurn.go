@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"agentrun.dev/agentrun/internal/agent/draft"
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/worker/draft"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -3,7 +3,7 @@ package worker
 import (
 	"context"
 
-	"agentrun.dev/agentrun/internal/agent"
+	"agentrun.dev/agentrun/internal/worker/agent"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"connectrpc.com/connect"
 
-	"agentrun.dev/agentrun/internal/agent"
-	"agentrun.dev/agentrun/internal/transcript"
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/internal/worker/agent"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

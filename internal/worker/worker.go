@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"agentrun.dev/agentrun/internal/agent"
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/client"
 	"agentrun.dev/agentrun/internal/worker/journal"
 	"agentrun.dev/agentrun/internal/worker/podlog"

@@ -17,7 +17,7 @@ import (
 func TestAHandoffFromAUsersMachineGoesOnInTheAgentsOwnSession(t *testing.T) {
 	forAgents(t, agents.All[:2], func(t *trial) {
 		tool := map[string]string{"ClaudeCode": "claude", "Codex": "codex"}[t.Preset]
-		session, err := os.ReadFile("../../internal/handoff/conversation/testdata/" + tool + "-idle.jsonl")
+		session, err := os.ReadFile("../../internal/plugin/handoff/conversation/testdata/" + tool + "-idle.jsonl")
 		t.must(err)
 		// The scripted model would refuse thinking that it signed for another system prompt.
 		session = regexp.MustCompile(`\{[^{}]*"type":"thinking"[^{}]*\}`).ReplaceAll(session, []byte(`{"type":"text","text":"Hm."}`))

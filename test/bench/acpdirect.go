@@ -11,7 +11,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"agentrun.dev/agentrun/internal/agent/acp/preset"
+	"agentrun.dev/agentrun/internal/worker/agent/acp/preset"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/test/modelserver"
 )

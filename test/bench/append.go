@@ -17,7 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )

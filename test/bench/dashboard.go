@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/dashboard"
+	"agentrun.dev/agentrun/internal/plugin/dashboard"
 )
 
 const (

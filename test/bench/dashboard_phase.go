@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/steer"
+	"agentrun.dev/agentrun/internal/plugin/steer"
 )
 
 // measureDashboardPhase cancels runs, and times each change until the list has painted it and kubectl has printed it.

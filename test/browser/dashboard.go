@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"agentrun.dev/agentrun/internal/cli"
+	"agentrun.dev/agentrun/internal/plugin/cli"
 )
 
 // Dashboard is a running `kubectl agentrun ui`.

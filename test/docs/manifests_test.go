@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/notify"
+	"agentrun.dev/agentrun/internal/manager/notify"
 	"agentrun.dev/agentrun/test/expect"
 )
 

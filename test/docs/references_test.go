@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"agentrun.dev/agentrun/internal/cli"
+	"agentrun.dev/agentrun/internal/plugin/cli"
 )
 
 func exists(path string) bool {

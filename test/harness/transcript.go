@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"agentrun.dev/agentrun/internal/transcript"
-	"agentrun.dev/agentrun/internal/viewer"
+	"agentrun.dev/agentrun/internal/plugin/viewer"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

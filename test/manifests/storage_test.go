@@ -10,7 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"agentrun.dev/agentrun/internal/cli"
+	"agentrun.dev/agentrun/internal/plugin/cli"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/harness"
 )

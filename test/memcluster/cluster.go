@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/store"
+	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/test/invariants"
 )
 

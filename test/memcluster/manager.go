@@ -17,10 +17,10 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/controllers"
-	"agentrun.dev/agentrun/internal/gateway"
-	"agentrun.dev/agentrun/internal/runcache"
-	"agentrun.dev/agentrun/internal/store"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/gateway"
+	"agentrun.dev/agentrun/internal/manager/runcache"
+	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 // StoreLimit is how much a transcript, or a tree's files, may hold.

@@ -26,7 +26,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 // schedulerName keeps a pod away from the real scheduler, and so from the real kubelet.

@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/client"
 	"agentrun.dev/agentrun/internal/worker/podlog"
-	"agentrun.dev/agentrun/internal/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/worker/podlog"
-	"agentrun.dev/agentrun/internal/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )

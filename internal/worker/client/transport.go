@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"agentrun.dev/agentrun/internal/workerenv"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
 
 // A dead connection is noticed and replaced within the 30 s that a worker has to

@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/worker/client"
-	"agentrun.dev/agentrun/internal/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 

@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/secret"
-	"agentrun.dev/agentrun/internal/transcript"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -46,13 +47,13 @@ func (l *Log) Entry(entry *pb.Entry) {
 	if entry.GetAgentOutput() != nil || entry.GetSetupStep().GetFailed() {
 		return
 	}
-	l.write(timestamp(), indent, transcript.Shorten(l.masker.Mask(transcript.Render(entry)), maxEntryBytes))
+	l.write(timestamp(), indent, plaintext.Shorten(l.masker.Mask(transcript.Render(entry)), maxEntryBytes))
 }
 
 // Output logs lines that a program printed.
 func (l *Log) Output(text string) { l.write(outputIndent, outputIndent, l.clean(text)) }
 
-func (l *Log) clean(text string) string { return transcript.Printable(l.masker.Mask(text)) }
+func (l *Log) clean(text string) string { return plaintext.Printable(l.masker.Mask(text)) }
 
 func (l *Log) write(prefix, laterPrefix, text string) {
 	if text == "" {

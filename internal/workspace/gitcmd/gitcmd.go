@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"agentrun.dev/agentrun/internal/process"
+	"agentrun.dev/agentrun/internal/system/process"
 )
 
 const stderrBytes = 1 << 10

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"agentrun.dev/agentrun/internal/process"
+	"agentrun.dev/agentrun/internal/system/process"
 )
 
 const outputBytes = 2 << 10

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentrun.dev/agentrun/internal/process"
+	"agentrun.dev/agentrun/internal/system/process"
 	"agentrun.dev/agentrun/internal/workspace/gitcmd"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"agentrun.dev/agentrun/internal/credentialfile"
+	"agentrun.dev/agentrun/internal/secret/credentialfile"
 	"agentrun.dev/agentrun/internal/workspace/gitcmd"
 )
 

@@ -20,9 +20,9 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/viewerenv"
-	"agentrun.dev/agentrun/internal/workerenv"
-	"agentrun.dev/agentrun/internal/workerpod"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
+	"agentrun.dev/agentrun/internal/protocol/viewerenv"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 	"agentrun.dev/agentrun/test/expect"

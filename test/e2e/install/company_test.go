@@ -17,7 +17,7 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"agentrun.dev/agentrun/internal/pki"
+	"agentrun.dev/agentrun/internal/manager/pki"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/harness"
 )

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/tracing"
+	"agentrun.dev/agentrun/internal/manager/tracing"
 	"agentrun.dev/agentrun/test/harness"
 )
 

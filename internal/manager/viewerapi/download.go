@@ -1,0 +1,69 @@
+package viewerapi
+
+import (
+	"bufio"
+	"context"
+	"slices"
+
+	"connectrpc.com/connect"
+
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/protocol/viewerenv"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+)
+
+type downloadStream = connect.ServerStream[pb.DownloadResponse]
+
+func (s snapshots) Download(ctx context.Context, request *connect.Request[pb.DownloadRequest], stream *downloadStream) error {
+	run, err := s.open(ctx, request.Msg.GetRun(), viewerenv.Snapshot)
+	if err != nil {
+		return err
+	}
+	return withCode(ctx, s.send(ctx, run, request.Msg.GetHavePacks(), stream))
+}
+
+func (s snapshots) send(ctx context.Context, run *v1.AgentRun, have []string, stream *downloadStream) error {
+	tree := store.Owner{Namespace: run.Namespace, UID: agentrun.TreeUID(run)}
+	header := &pb.DownloadResponse_Header{}
+	add := func(checkpoint string) (gitTree string, err error) {
+		if checkpoint == "" {
+			return "", nil
+		}
+		manifest, err := s.Store.Manifest(ctx, tree, checkpoint)
+		for _, pack := range manifest.GetPacks() {
+			if !slices.Contains(header.PackBlobs, pack.GetBlob()) {
+				header.PackBlobs, header.PackBytes = append(header.PackBlobs, pack.GetBlob()), append(header.PackBytes, pack.GetSize())
+			}
+		}
+		return manifest.GetTree(), err
+	}
+	var err error
+	if header.BaseTree, err = add(run.Status.Ledger.BaseCheckpoint); err != nil {
+		return err
+	}
+	if header.Tree, err = add(agentrun.LatestCheckpoint(run)); err != nil {
+		return err
+	}
+	if err := stream.Send(&pb.DownloadResponse{Part: &pb.DownloadResponse_Header_{Header: header}}); err != nil {
+		return err
+	}
+	data := bufio.NewWriterSize(dataWriter{stream}, workerenv.BlobChunkBytes)
+	for _, blob := range header.PackBlobs {
+		if slices.Contains(have, blob) {
+			continue
+		}
+		if err := s.Store.CopyBlob(ctx, tree, blob, data); err != nil {
+			return err
+		}
+	}
+	return data.Flush()
+}
+
+type dataWriter struct{ stream *downloadStream }
+
+func (w dataWriter) Write(p []byte) (int, error) {
+	return len(p), w.stream.Send(&pb.DownloadResponse{Part: &pb.DownloadResponse_Data{Data: p}})
+}

@@ -1,0 +1,102 @@
+package attach
+
+import (
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/display"
+	"agentrun.dev/agentrun/internal/plugin/cli/inputbox"
+	"agentrun.dev/agentrun/internal/plugin/cli/output"
+)
+
+const spinInterval = 125 * time.Millisecond
+
+// screen is the live view's state.
+type screen struct {
+	link     link
+	terminal output.Terminal
+	height   int
+	now      time.Time
+	input    *inputbox.Box
+	// err ends the view.
+	err error
+
+	visit
+}
+
+// visit is what belongs to the run that is shown.
+type visit struct {
+	run      *v1.AgentRun
+	children []*v1.AgentRun
+	// chosen names the child that Enter opens.
+	chosen string
+	pane   pane
+	// paging is set while earlier entries are being read.
+	paging bool
+	// confirming is set while a cancel waits for its yes.
+	confirming bool
+	// notice says how the last action went.
+	notice                   string
+	lostCluster, lostGateway error
+}
+
+type tick time.Time
+
+func newScreen(link link, run *v1.AgentRun, terminal output.Terminal) *screen {
+	return &screen{link: link, terminal: terminal, now: time.Now(), input: inputbox.New(), visit: visit{run: run}}
+}
+
+func (s *screen) phase() v1.Phase { return display.Phase(s.run) }
+
+func (s *screen) show(run *v1.AgentRun) {
+	s.visit = visit{run: run, pane: pane{terminal: s.terminal}}
+	s.link.follow(run)
+}
+
+// Init implements tea.Model.
+func (s *screen) Init() tea.Cmd {
+	s.show(s.run)
+	return nextTick(spinInterval)
+}
+
+func nextTick(after time.Duration) tea.Cmd {
+	return tea.Every(after, func(now time.Time) tea.Msg { return tick(now) })
+}
+
+// Update implements tea.Model.
+func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+	var next tea.Cmd
+	switch message := message.(type) {
+	case news:
+		if message.run == s.run.UID {
+			message.apply(s)
+		}
+	case tick:
+		// At rest only the countdown moves.
+		if s.now, next = time.Time(message), nextTick(time.Second); display.LookOf(s.phase()).Busy {
+			next = nextTick(spinInterval)
+		}
+	case tea.WindowSizeMsg:
+		s.terminal.Width, s.height = message.Width, message.Height
+		s.pane.restyle(s.terminal, s.pane.unfolded)
+		next = s.input.Update(message)
+	case tea.KeyPressMsg:
+		next = s.press(message)
+	default:
+		next = s.input.Update(message)
+	}
+	if s.err != nil {
+		return s, tea.Quit
+	}
+	return s, next
+}
+
+// notSent gives the person their text back.
+func (s *screen) notSent(text string, err error) {
+	s.notice = "not sent: " + err.Error()
+	if s.input.Text() == "" {
+		s.input.Set(text)
+	}
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"agentrun.dev/agentrun/internal/plugin/cli/attach"
+	"agentrun.dev/agentrun/internal/plugin/cli/cancel"
+	"agentrun.dev/agentrun/internal/plugin/cli/collect"
+	"agentrun.dev/agentrun/internal/plugin/cli/doctor"
+	"agentrun.dev/agentrun/internal/plugin/cli/get"
+	"agentrun.dev/agentrun/internal/plugin/cli/handoff"
+	"agentrun.dev/agentrun/internal/plugin/cli/inbox"
+	"agentrun.dev/agentrun/internal/plugin/cli/initialize"
+	"agentrun.dev/agentrun/internal/plugin/cli/local"
+	"agentrun.dev/agentrun/internal/plugin/cli/logs"
+	"agentrun.dev/agentrun/internal/plugin/cli/run"
+	"agentrun.dev/agentrun/internal/plugin/cli/send"
+	"agentrun.dev/agentrun/internal/plugin/cli/session"
+	"agentrun.dev/agentrun/internal/plugin/cli/tree"
+	"agentrun.dev/agentrun/internal/plugin/cli/ui"
+)
+
+var verbs = []func(*session.Session) *cobra.Command{
+	initialize.Command,
+	run.Command,
+	get.Command,
+	tree.Command,
+	logs.Command,
+	attach.Command,
+	send.Command,
+	send.ApproveCommand,
+	send.DenyCommand,
+	cancel.Command,
+	inbox.Command,
+	ui.Command,
+	collect.DiffCommand,
+	collect.PullCommand,
+	local.Command,
+	handoff.Command,
+	doctor.Command,
+}

@@ -1,0 +1,53 @@
+package dashboard
+
+import (
+	"html/template"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"agentrun.dev/agentrun/internal/display"
+	"agentrun.dev/agentrun/internal/plugin/dashboard/markdown"
+	"agentrun.dev/agentrun/internal/system/plaintext"
+)
+
+// maxTextBytes is how much of one text a page shows.
+const maxTextBytes = 256 << 10
+
+// Parsed late, since every verb of the plugin would pay for it.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"look":     display.LookOf,
+		"line":     display.Line,
+		"markdown": func(text string) template.HTML { return markdown.Render(shorten(text)) },
+		"text":     func(text string) string { return strings.TrimRight(plaintext.Printable(shorten(text)), "\n") },
+		"code":     display.CodeLine,
+		"clock":    func(at time.Time) string { return at.Local().Format(time.TimeOnly) },
+		"date":     func(at time.Time) string { return at.Local().Format(time.DateTime) },
+		"span":     duration.HumanDuration,
+		"path":     RunPath,
+	}).ParseFS(files, "templates/*.html"))
+})
+
+func shorten(text string) string {
+	if len(text) <= maxTextBytes {
+		return text
+	}
+	return plaintext.Shorten(text, maxTextBytes) + "\n(kubectl agentrun logs shows all of it)"
+}
+
+func render[Data any](name string, data Data) template.HTML {
+	var out strings.Builder
+	if err := templates().ExecuteTemplate(&out, name, data); err != nil {
+		return template.HTML(`<p class="problem" role="alert">` + template.HTMLEscapeString(err.Error()) + "</p>")
+	}
+	return template.HTML(out.String())
+}
+
+// RunPath is the address of a run's page.
+func RunPath(namespace, name string) string {
+	return "/runs/" + url.PathEscape(namespace) + "/" + url.PathEscape(name)
+}

@@ -1,0 +1,116 @@
+package acp
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	protocol "github.com/coder/acp-go-sdk"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"agentrun.dev/agentrun/internal/system/process"
+	"agentrun.dev/agentrun/internal/worker/agent/acp/link"
+	"agentrun.dev/agentrun/internal/worker/agent/acp/preset"
+	"agentrun.dev/agentrun/internal/worker/agent/acp/toolserver"
+)
+
+// running is one process of the agent.
+type running struct {
+	link   *link.Link
+	server *toolserver.Server
+	launch preset.Launch
+	// self is this program, through which the agent reaches server.
+	self string
+
+	// prompt is the request that the agent is working on, if it is valid.
+	prompt jsonrpc.ID
+	// held is the tool call that waits for a user, if any.
+	held *heldCall
+	// aside is the call that waits for standard output to be read first, if any.
+	aside *aside
+	// replaying is set while updates may still be those of a loaded session.
+	replaying bool
+	// calls are the agent's unfinished tool calls, by its own ids.
+	calls map[protocol.ToolCallId]*toolCall
+	// noiseNoted says that the transcript tells of the noise on standard output.
+	noiseNoted bool
+}
+
+func (a *Agent) startProcess() (*running, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(a.options.StateDir, "")
+	if err != nil {
+		return nil, err
+	}
+	server, err := toolserver.Start(dir, a.toolbox.definitions)
+	if err != nil {
+		return nil, err
+	}
+	r := &running{server: server, self: self, calls: map[protocol.ToolCallId]*toolCall{}}
+	r.launch = a.preset.Launch(a.presetRun(r))
+	if err = writeFiles(a.options.Home, r.launch.Files); err == nil {
+		r.link, err = link.Start(process.Command{Args: a.preset.Command, Dir: a.options.Dir, Env: a.environment(r.launch)}, a.options.Masker)
+	}
+	if err != nil {
+		server.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (a *Agent) presetRun(r *running) preset.Run {
+	run := preset.Run{
+		Model: a.options.Config.GetModel(), Home: a.options.Home, Instructions: a.instructions(), NeedsApproval: a.needsApproval,
+	}
+	if a.proxy != nil {
+		run.URL, run.Token = a.proxy.URL, a.proxy.Token
+	}
+	if len(a.approvals) > 0 {
+		// A hook that fails in any other way than with 2 and a reason lets the tool run.
+		run.Hook = fmt.Sprintf("%s %s %s || { echo 'the worker did not answer' >&2; exit 2; }",
+			process.ShellQuote(r.self), RelayCommand, process.ShellQuote(r.server.HookSocket))
+	}
+	return run
+}
+
+func (a *Agent) environment(launch preset.Launch) []string {
+	env := slices.Clone(a.options.Env)
+	for name, value := range launch.Env {
+		env = append(env, name+"="+value)
+	}
+	if a.proxy == nil {
+		return env
+	}
+	// Agents would send even loopback requests to an HTTP_PROXY.
+	direct := "127.0.0.1"
+	for _, variable := range a.options.Env {
+		if name, hosts, _ := strings.Cut(variable, "="); strings.EqualFold(name, "NO_PROXY") && hosts != "" {
+			direct = hosts + "," + direct
+		}
+	}
+	return append(env, "NO_PROXY="+direct, "no_proxy="+direct)
+}
+
+func writeFiles(home string, files map[string]string) error {
+	for name, content := range files {
+		path := filepath.Join(home, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stop lets the agent first end the commands that it runs in groups of their own.
+func (r *running) stop() {
+	r.server.Close()
+	r.link.Stop()
+}

@@ -1,0 +1,90 @@
+// Package builtin is the agent that comes with the worker: a loop between a model
+// and its tools.
+//
+// Each step follows from the transcript alone, so that another execution can take
+// up a turn wherever this one stops.
+package builtin
+
+import (
+	"context"
+
+	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/worker/agent"
+	"agentrun.dev/agentrun/internal/worker/agent/approval"
+	"agentrun.dev/agentrun/internal/worker/agent/builtin/history"
+	"agentrun.dev/agentrun/internal/worker/agent/builtin/local"
+	"agentrun.dev/agentrun/internal/worker/mcpclient"
+	"agentrun.dev/agentrun/internal/worker/model"
+	"agentrun.dev/agentrun/internal/workspace/remote"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+)
+
+// Options say what the agent works on, and with what.
+type Options struct {
+	Config *pb.WorkerConfig
+	// Dir is the workspace, which must be filled already.
+	Dir string
+	// Env is the whole environment of the processes that the agent starts.
+	Env     []string
+	Secrets secret.Variables
+	Masker  *secret.Masker
+	// Unsandboxed has a user approve each command, and each file outside Dir or inside a .git.
+	Unsandboxed bool
+}
+
+type builtin struct {
+	config    *pb.WorkerConfig
+	approvals approval.Patterns
+	// exposed is the machine, if it is no sandbox.
+	exposed *local.Machine
+	model   model.Client
+	toolbox *toolbox
+	history history.History
+	// truncationNoted says that the transcript tells of a server that cuts requests.
+	truncationNoted bool
+}
+
+// New returns the agent. It connects to nothing before its first turn.
+func New(options Options) (agent.Agent, error) {
+	config := options.Config
+	approvals, err := approval.Parse(config.GetRequireApproval())
+	if err != nil {
+		return nil, err
+	}
+	client, err := model.New(model.Options{Config: config.GetModel(), APIKey: options.Secrets[config.GetModel().GetApiKeyVariable()]})
+	if err != nil {
+		return nil, err
+	}
+	repositories, err := remote.Resolve(options.Dir, config.GetWorkspace().GetRepositories())
+	if err != nil {
+		return nil, err
+	}
+	options.Masker.Add(options.Secrets.Values()...)
+	machine := local.Machine{Dir: options.Dir, Env: options.Env, Masker: options.Masker}
+	box := &toolbox{
+		system: systemPrompt(config, repositories, machine), machine: machine.Tools(),
+		servers: mcpclient.NewSet(config.GetMcpServers(), mcpclient.Options{
+			Dir: options.Dir, Env: options.Env, Secrets: options.Secrets, Masker: options.Masker,
+		}),
+	}
+	b := &builtin{config: config, approvals: approvals, model: client, toolbox: box}
+	if options.Unsandboxed {
+		b.exposed = &machine
+	}
+	return b, nil
+}
+
+func (b *builtin) RunTurn(ctx context.Context, worker agent.Turn) (*pb.TurnEnded, error) {
+	t := &turn{builtin: b, worker: worker}
+	for ctx.Err() == nil {
+		if ending, err := t.step(ctx); ending != nil || err != nil {
+			return ending, err
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (b *builtin) Close() error {
+	b.toolbox.servers.Close()
+	return nil
+}

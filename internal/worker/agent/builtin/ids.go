@@ -1,0 +1,36 @@
+package builtin
+
+import (
+	"crypto/rand"
+
+	"agentrun.dev/agentrun/internal/worker/model"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+)
+
+// newIDLength suits the strictest servers, which take nine letters and digits.
+const newIDLength = 9
+
+// makeIDsUnique replaces ids that a server left empty, repeated, or wrote in a way
+// that another would refuse. Results, and the worker's idempotency, go by them.
+func makeIDsUnique(response *pb.ModelResponse, entries []*pb.Entry) {
+	owners := map[string]*pb.ToolUse{}
+	var unfit []*pb.ToolUse
+	for _, block := range response.GetBlocks() {
+		switch use := block.GetToolUse(); {
+		case use == nil:
+		case owners[use.GetId()] != nil || use.GetId() != model.Name(use.GetId()):
+			unfit = append(unfit, use)
+		default:
+			owners[use.GetId()] = use
+		}
+	}
+	for _, entry := range entries {
+		// Every earlier use has its result by now.
+		if result := entry.GetToolResult(); result != nil && owners[result.GetCallId()] != nil {
+			unfit = append(unfit, owners[result.GetCallId()])
+		}
+	}
+	for _, use := range unfit {
+		use.Id = rand.Text()[:newIDLength]
+	}
+}

@@ -1,0 +1,298 @@
+//go:build unix
+
+package mcpclient
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/worker/model"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+)
+
+const (
+	serveVariable = "SERVE_MCP"
+	token         = "made-up-token-of-the-server"
+)
+
+// TestMain also stands in as the server that is a command.
+func TestMain(m *testing.M) {
+	if os.Getenv(serveVariable) != "" {
+		_ = sdkServer().Run(context.Background(), &mcp.StdioTransport{})
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func sdkServer() *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	add := func(name string, run func(context.Context, *mcp.CallToolRequest) (string, error)) {
+		mcp.AddTool(server, &mcp.Tool{Name: name}, func(ctx context.Context, request *mcp.CallToolRequest, _ map[string]string) (*mcp.CallToolResult, any, error) {
+			text, err := run(ctx, request)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
+		})
+	}
+	add("pid", func(context.Context, *mcp.CallToolRequest) (string, error) { return strconv.Itoa(os.Getpid()), nil })
+	add("fail", func(context.Context, *mcp.CallToolRequest) (string, error) { return "", errors.New("no such row") })
+	add("tokens", func(context.Context, *mcp.CallToolRequest) (string, error) {
+		return strings.Repeat(os.Getenv("TOKEN"), 9999), nil
+	})
+	add("hang", func(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Minute):
+		}
+		return "", nil
+	})
+	add("die", func(context.Context, *mcp.CallToolRequest) (string, error) {
+		fmt.Fprintln(os.Stderr, "out of luck with", os.Getenv("TOKEN"))
+		os.Exit(1)
+		return "", nil
+	})
+	return server
+}
+
+func fromSecret(name string) *pb.NamedValue {
+	return &pb.NamedValue{Name: name, Source: &pb.NamedValue_SecretVariable{SecretVariable: "S"}}
+}
+
+func newServer(t *testing.T, config *pb.McpServer) *Server {
+	config.Name = "s"
+	server := New(Options{
+		Config: config, Dir: t.TempDir(), Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()},
+		Secrets: secret.Variables{"S": token + "\n"}, Masker: secret.NewMasker(token),
+	})
+	t.Cleanup(server.Close)
+	return server
+}
+
+func commandServer(t *testing.T) *Server {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	serve := &pb.NamedValue{Name: serveVariable, Source: &pb.NamedValue_Value{Value: "1"}}
+	return newServer(t, &pb.McpServer{Command: []string{self}, Env: []*pb.NamedValue{serve, fromSecret("TOKEN")}})
+}
+
+// webServer demands the token. restart makes it forget its sessions.
+func webServer(t *testing.T) (server *Server, restart func()) {
+	var handler atomic.Pointer[mcp.StreamableHTTPHandler]
+	restart = func() {
+		handler.Store(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return sdkServer() }, nil))
+	}
+	restart()
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Token") != token {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		handler.Load().ServeHTTP(w, r)
+	}))
+	// Close would wait for the handlers that hang.
+	t.Cleanup(func() { _ = web.Config.Close() })
+	return newServer(t, &pb.McpServer{Url: web.URL, Headers: []*pb.NamedValue{fromSecret("X-Token")}}), restart
+}
+
+func mustCall(t *testing.T, server *Server, name string) string {
+	t.Helper()
+	text, err := server.call(t.Context(), name, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got %v, want %q", err, part)
+		}
+	}
+}
+
+func TestOverEitherTransport(t *testing.T) {
+	for name, start := range map[string]func(*testing.T) *Server{
+		"stdio": commandServer,
+		"http":  func(t *testing.T) *Server { server, _ := webServer(t); return server },
+	} {
+		t.Run(name+": tools are listed in order, and their errors keep the connection", func(t *testing.T) {
+			server := start(t)
+			catalog, err := server.Catalog(t.Context())
+			if err != nil || len(catalog.Tools) != 5 || catalog.Tools[1].Name != "s__fail" {
+				t.Fatalf("got %v, %v", catalog, err)
+			}
+			connection := server.connection
+			_, err = catalog.Tools[1].Call(t.Context(), `{}`)
+			wantError(t, err, "no such row")
+			_, err = server.call(t.Context(), "gone", `{}`)
+			wantError(t, err, "gone")
+			if mustCall(t, server, "pid"); server.connection != connection {
+				t.Error("the connection was replaced")
+			}
+		})
+		t.Run(name+": a call that hangs is an error, and the next one works", func(t *testing.T) {
+			server := start(t)
+			mustCall(t, server, "pid")
+			server.options.CallTimeout = 50 * time.Millisecond
+			_, err := server.call(t.Context(), "hang", "")
+			wantError(t, err, "no answer in 50ms")
+			server.options.CallTimeout = time.Minute
+			mustCall(t, server, "pid")
+		})
+	}
+}
+
+func TestACommand(t *testing.T) {
+	signal := func(t *testing.T, server *Server, signal syscall.Signal) {
+		pid, err := strconv.Atoi(mustCall(t, server, "pid"))
+		if err != nil || syscall.Kill(pid, signal) != nil {
+			t.Fatal("cannot signal the server")
+		}
+	}
+	t.Run("gets its secrets, which are masked before its output is cut", func(t *testing.T) {
+		text := mustCall(t, commandServer(t), "tokens")
+		if !strings.Contains(text, secret.Mask) || strings.Contains(text, "made") || strings.Contains(text, "server") || len(text) > maxTextBytes {
+			t.Errorf("got %d bytes: %.99q", len(text), text)
+		}
+	})
+	t.Run("that dies in a call gives its last words, and is started again", func(t *testing.T) {
+		server := commandServer(t)
+		_, err := server.call(t.Context(), "die", "")
+		wantError(t, err, "out of luck with "+secret.Mask)
+		mustCall(t, server, "pid")
+	})
+	t.Run("that died between calls is started again without an error", func(t *testing.T) {
+		server := commandServer(t)
+		signal(t, server, syscall.SIGKILL)
+		<-server.connection.ended
+		mustCall(t, server, "pid")
+	})
+	t.Run("that has stopped reading cannot block a large call", func(t *testing.T) {
+		server := commandServer(t)
+		signal(t, server, syscall.SIGSTOP)
+		server.options.CallTimeout = 50 * time.Millisecond
+		_, err := server.call(t.Context(), "pid", `{"a":"`+strings.Repeat("x", 1<<20)+`"}`)
+		wantError(t, err, "no answer")
+	})
+}
+
+// refusingServer has no tools, and answers each call with a code of its own.
+const refusingServer = `while read -r line; do
+	id=$(echo "$line" | sed -n 's/^{"jsonrpc":"2.0","id":\([0-9]*\).*/\1/p')
+	case $line in
+	*'"method":"initialize"'*) answer='"result":{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"sh","version":"1"}}' ;;
+	*'"method":"tools/call"'*) answer='"error":{"code":-32000,"message":"the page is busy"}' ;;
+	*) answer='"error":{"code":-32601,"message":"no such method"}' ;;
+	esac
+	[ -z "$id" ] || echo '{"jsonrpc":"2.0","id":'$id,"$answer}"
+done`
+
+func TestACommandNeedsNoToolsAndOutlivesItsOwnErrorCodes(t *testing.T) {
+	server := newServer(t, &pb.McpServer{Command: []string{"sh", "-c", refusingServer}})
+	if _, err := server.Catalog(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	connection := server.connection
+	_, err := server.call(t.Context(), "click", "")
+	if wantError(t, err, "the page is busy"); server.connection != connection {
+		t.Error("the server was stopped")
+	}
+}
+
+func TestAWebServerThatRestartedIsCalledAgainWithoutAnError(t *testing.T) {
+	server, restart := webServer(t)
+	mustCall(t, server, "pid")
+	restart()
+	mustCall(t, server, "pid")
+}
+
+func TestASidecarMayStartToListenAfterTheFirstAttempt(t *testing.T) {
+	attempts := 0
+	dial := dialPatiently(t.Context(), func(context.Context, string, string) (net.Conn, error) {
+		if attempts++; attempts == 1 {
+			return nil, syscall.ECONNREFUSED
+		}
+		conn, _ := net.Pipe()
+		return conn, nil
+	})
+	if _, err := dial(t.Context(), "tcp", "sidecar"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAServerThatCannotStartSaysWhy(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect took the headers elsewhere") }))
+	defer elsewhere.Close()
+	redirecting := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
+	defer redirecting.Close()
+	guarded, _ := webServer(t)
+	tests := []struct {
+		want    string
+		config  *pb.McpServer
+		timeout time.Duration
+	}{
+		{"not found", &pb.McpServer{Command: []string{"no-such-mcp-server"}}, 0},
+		{"bad flag", &pb.McpServer{Command: []string{"sh", "-c", "echo bad flag >&2; exit 2"}}, 0},
+		{"no answer", &pb.McpServer{Command: []string{"sleep", "600"}}, 50 * time.Millisecond},
+		{"Unauthorized", &pb.McpServer{Url: guarded.options.Config.GetUrl()}, 0},
+		{"Redirect", &pb.McpServer{Url: redirecting.URL}, 0},
+	}
+	for _, tt := range tests {
+		t.Run(tt.want, func(t *testing.T) {
+			server := newServer(t, tt.config)
+			server.options.StartTimeout = cmp.Or(tt.timeout, time.Minute)
+			_, err := server.Catalog(t.Context())
+			wantError(t, err, tt.want)
+		})
+	}
+}
+
+func TestNamesAreValidAndStayApart(t *testing.T) {
+	long := strings.Repeat("x", 100)
+	var names []string
+	for _, tool := range []string{"a_b", "a.b", "a/b", "é", long + "1", long + "2"} {
+		name := FitName("s__"+tool, model.MaxNameBytes)
+		if name != model.Name(name) || slices.Contains(names, name) || !strings.HasPrefix(name, "s__") {
+			t.Errorf("%q is named %q, after %q", tool, name, names)
+		}
+		names = append(names, name)
+	}
+}
+
+func TestASchemaIsAlwaysOfAPlainObject(t *testing.T) {
+	for _, given := range []any{nil, true, map[string]any{"anyOf": []any{}, "required": nil, "properties": nil}} {
+		if got := schemaOf(&mcp.Tool{InputSchema: given}); got != `{"properties":{},"type":"object"}` {
+			t.Errorf("%v becomes %s", given, got)
+		}
+	}
+}
+
+func TestEveryArrayInASchemaHasItems(t *testing.T) {
+	const given = `{"properties":{"a":{"anyOf":[{%s"type":["array","null"]}]},"b":{"default":{"type":"array"},"items":{%[1]s"type":"array"},"type":"array"}},"type":"object"}`
+	tool := &mcp.Tool{}
+	if err := json.Unmarshal(fmt.Appendf(nil, given, ""), &tool.InputSchema); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := schemaOf(tool), fmt.Sprintf(given, `"items":{},`); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
