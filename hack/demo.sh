@@ -68,7 +68,7 @@ The cluster is still up. Next:
   hack/cluster.sh exec bash                          a shell with kubectl set up for it; in there:
     kubectl get agentruns -o wide
     kubectl logs -l agentrun.dev/run=audit --tail -1   what the parent did, turn by turn
-    kubectl apply -f examples/script.yaml              a run that waits: see docs/getting-started.md
+    kubectl apply -f examples/script.yaml              a run that waits: see docs/guides/getting-started.md
 END
   [ "$driver" != kind ] ||
     echo "  hack/demo.sh model                                 the built-in agent, on your Anthropic API key"

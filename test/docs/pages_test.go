@@ -27,7 +27,7 @@ type page struct {
 // readPages returns the pages by their paths in the repository.
 func readPages(t *testing.T) map[string]page {
 	pages := map[string]page{}
-	for _, folder := range []string{".", "docs", "examples"} {
+	for _, folder := range []string{".", "docs/guides", "docs/reference", "examples"} {
 		entries, err := os.ReadDir(filepath.Join(root, folder))
 		expect.NoError(t, err)
 		for _, entry := range entries {

@@ -14,7 +14,7 @@ var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
 func TestGettingStartedGoesAsItSays(t *testing.T) {
 	t.Parallel()
-	r := newReader(t, "docs/getting-started.md", shellBlock)
+	r := newReader(t, "docs/guides/getting-started.md", shellBlock)
 	expect.Text(t, "the list", r.follow("script.yaml"), "notes   WaitingForEvents   WaitingForEvents")
 	r.follow("delete pod")
 	r.follow("kind: AgentMessage")
