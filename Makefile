@@ -1,5 +1,6 @@
-# The same flags everywhere, so that one build cache serves tests, lint and images.
+# The same flags everywhere, so that one build cache serves tests, lint and images, in every checkout.
 export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 # Go compiles outside the cluster's network, which may have no route out, and runs the result inside.
 IN_CLUSTER := -exec "'$(CURDIR)/hack/cluster.sh' exec"

@@ -4,8 +4,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/agentrun
 
-# The same flags everywhere, so that one build cache serves tests, lint and images.
+# The same flags everywhere, so that one build cache serves tests, lint and images, in every checkout.
 export CGO_ENABLED=0
+GOFLAGS=$(go env GOFLAGS 2>/dev/null || true)
+[[ $GOFLAGS == *-trimpath* ]] || GOFLAGS+=' -trimpath'
+export GOFLAGS
 # Without this, the client of Google Cloud Storage brings Envoy's API into the manager's memory. The Dockerfile has it too.
 image_tags=disable_grpc_modules
 

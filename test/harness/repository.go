@@ -4,15 +4,22 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
+	"sync"
 )
 
 // InRepository returns the absolute path of one of this repository's files.
 func InRepository(path string) string {
-	_, self, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(self), "../..", path)
+	return filepath.Join(filepath.Dir(moduleFile()), path)
 }
+
+var moduleFile = sync.OnceValue(func() string {
+	path, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(fmt.Errorf("finding the repository: %w", err))
+	}
+	return strings.TrimSpace(string(path))
+})
 
 // Hack runs one of the scripts in hack/, and returns its trimmed standard output.
 func Hack(t T, script string, args ...string) string {

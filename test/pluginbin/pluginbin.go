@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
+
+	"agentrun.dev/agentrun/test/harness"
 )
 
 // Path returns bin/kubectl-agentrun, once it is up to date.
 var Path = sync.OnceValues(func() (string, error) {
-	_, here, _, _ := runtime.Caller(0)
-	root := filepath.Join(filepath.Dir(here), "..", "..")
+	root := harness.InRepository(".")
 	build := exec.Command("go", "build", "-o", "bin/", "./cmd/kubectl-agentrun")
 	build.Dir, build.Env = root, append(build.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
