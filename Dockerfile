@@ -5,9 +5,11 @@ ARG GO_IMAGE=docker.io/library/golang:1.26
 ARG NODE_IMAGE=docker.io/library/node:22-bookworm-slim
 
 FROM ${DEBIAN_IMAGE} AS worker-base
+# The second line of packages is what agents reach for, and cannot install without root.
 # ssh refuses to run for a UID without a name. The worker names an assigned one in the extra users' file.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates git git-lfs libnss-extrausers openssh-client \
+    curl file jq make patch procps python-is-python3 python3 python3-venv ripgrep unzip xz-utils \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
  && groupadd --gid 65532 agent \
  && useradd --no-log-init --uid 65532 --gid 65532 --home-dir /home/agent --shell /bin/bash agent \
