@@ -53,8 +53,16 @@ type Model struct {
 	// +optional
 	APIKeySecretRef *SecretKey `json:"apiKeySecretRef,omitempty"`
 
+	// headers are sent with each request to the model. One named Authorization takes
+	// the place of the key's.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	Headers []NamedValue `json:"headers,omitempty"`
+
 	// api picks one of OpenAI's APIs. The default is Responses, or ChatCompletions
-	// if baseURL is set and the agent is not Codex.
+	// if baseURL is set without a platform and the agent is not Codex.
 	// +optional
 	API OpenAIAPI `json:"api,omitempty"`
 
@@ -157,6 +165,24 @@ type MCPServer struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=32
 	Env []NamedValue `json:"env,omitempty"`
+
+	// tools lists the tools that the agent gets, by the server's own names for them.
+	// In a name, * stands for any text. The default is all.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=128
+	Tools []string `json:"tools,omitempty"`
+
+	// excludeTools lists tools that the agent does not get, even if tools names them.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=128
+	ExcludeTools []string `json:"excludeTools,omitempty"`
 }
 
 // NamedValue is a header or a variable.

@@ -521,6 +521,16 @@ spec:
                       x-kubernetes-list-map-keys:
                       - name
                       x-kubernetes-list-type: map
+                    excludeTools:
+                      description: excludeTools lists tools that the agent does not
+                        get, even if tools names them.
+                      items:
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      type: array
+                      x-kubernetes-list-type: atomic
                     headers:
                       description: headers are sent with each request to url.
                       items:
@@ -574,6 +584,18 @@ spec:
                       maxLength: 32
                       pattern: ^[a-zA-Z0-9][-_a-zA-Z0-9]*$
                       type: string
+                    tools:
+                      description: |-
+                        tools lists the tools that the agent gets, by the server's own names for them.
+                        In a name, * stands for any text. The default is all.
+                      items:
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
                     url:
                       description: url reaches the server over streamable HTTP.
                       maxLength: 2048
@@ -605,7 +627,7 @@ spec:
                   api:
                     description: |-
                       api picks one of OpenAI's APIs. The default is Responses, or ChatCompletions
-                      if baseURL is set and the agent is not Codex.
+                      if baseURL is set without a platform and the agent is not Codex.
                     enum:
                     - Responses
                     - ChatCompletions
@@ -644,6 +666,56 @@ spec:
                     maximum: 100000000
                     minimum: 1000
                     type: integer
+                  headers:
+                    description: |-
+                      headers are sent with each request to the model. One named Authorization takes
+                      the place of the key's.
+                    items:
+                      description: NamedValue is a header or a variable.
+                      properties:
+                        name:
+                          description: name of the header or variable.
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                        value:
+                          description: value is the value itself.
+                          maxLength: 8192
+                          type: string
+                        valueFrom:
+                          description: valueFrom takes the value from a Secret.
+                          properties:
+                            secretKeyRef:
+                              description: secretKeyRef selects the value.
+                              properties:
+                                key:
+                                  description: key in the Secret.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: takes value or valueFrom, not both
+                        rule: '!(has(self.value) && has(self.valueFrom))'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   maxOutputTokens:
                     description: maxOutputTokens bounds one answer of the model.
                     format: int32

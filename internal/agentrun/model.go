@@ -5,7 +5,7 @@ import (
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// ModelConfig translates a model's settings, without its key.
+// ModelConfig translates a model's settings, without its key and headers.
 func ModelConfig(model *v1.Model) *pb.ModelConfig {
 	return &pb.ModelConfig{
 		Api:                 modelAPI(model),
@@ -29,7 +29,7 @@ func modelAPI(model *v1.Model) pb.ModelConfig_Api {
 		return pb.ModelConfig_API_ANTHROPIC_MESSAGES
 	case model.Provider == v1.ProviderGoogle:
 		return pb.ModelConfig_API_GOOGLE_GEMINI
-	case model.API == v1.APIChatCompletions, model.API == "" && model.BaseURL != "":
+	case model.API == v1.APIChatCompletions, model.API == "" && model.BaseURL != "" && model.Platform == "":
 		return pb.ModelConfig_API_OPENAI_CHAT_COMPLETIONS
 	}
 	return pb.ModelConfig_API_OPENAI_RESPONSES

@@ -346,6 +346,7 @@ type ModelConfig struct {
 	// Zero means the default.
 	ContextWindowTokens int32                `protobuf:"varint,6,opt,name=context_window_tokens,json=contextWindowTokens,proto3" json:"context_window_tokens,omitempty"`
 	Platform            ModelConfig_Platform `protobuf:"varint,7,opt,name=platform,proto3,enum=agentrun.v1.ModelConfig_Platform" json:"platform,omitempty"`
+	Headers             []*NamedValue        `protobuf:"bytes,8,rep,name=headers,proto3" json:"headers,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -429,14 +430,24 @@ func (x *ModelConfig) GetPlatform() ModelConfig_Platform {
 	return ModelConfig_PLATFORM_UNSPECIFIED
 }
 
+func (x *ModelConfig) GetHeaders() []*NamedValue {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
 // McpServer has either a URL (streamable HTTP) or a command (stdio).
 type McpServer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	Command       []string               `protobuf:"bytes,3,rep,name=command,proto3" json:"command,omitempty"`
-	Headers       []*NamedValue          `protobuf:"bytes,4,rep,name=headers,proto3" json:"headers,omitempty"`
-	Env           []*NamedValue          `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Url     string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	Command []string               `protobuf:"bytes,3,rep,name=command,proto3" json:"command,omitempty"`
+	Headers []*NamedValue          `protobuf:"bytes,4,rep,name=headers,proto3" json:"headers,omitempty"`
+	Env     []*NamedValue          `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
+	// Patterns of the server's own names for its tools. No tools means all.
+	Tools         []string `protobuf:"bytes,6,rep,name=tools,proto3" json:"tools,omitempty"`
+	ExcludeTools  []string `protobuf:"bytes,7,rep,name=exclude_tools,json=excludeTools,proto3" json:"exclude_tools,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -502,6 +513,20 @@ func (x *McpServer) GetHeaders() []*NamedValue {
 func (x *McpServer) GetEnv() []*NamedValue {
 	if x != nil {
 		return x.Env
+	}
+	return nil
+}
+
+func (x *McpServer) GetTools() []string {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+func (x *McpServer) GetExcludeTools() []string {
+	if x != nil {
+		return x.ExcludeTools
 	}
 	return nil
 }
@@ -782,7 +807,7 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\tR\acommand\x12#\n" +
 	"\rsession_paths\x18\x03 \x03(\tR\fsessionPaths\x12,\n" +
-	"\x12stop_after_seconds\x18\x04 \x01(\x05R\x10stopAfterSeconds\"\xa5\x04\n" +
+	"\x12stop_after_seconds\x18\x04 \x01(\x05R\x10stopAfterSeconds\"\xd8\x04\n" +
 	"\vModelConfig\x12.\n" +
 	"\x03api\x18\x01 \x01(\x0e2\x1c.agentrun.v1.ModelConfig.ApiR\x03api\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
@@ -790,7 +815,8 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\x10api_key_variable\x18\x04 \x01(\tR\x0eapiKeyVariable\x12*\n" +
 	"\x11max_output_tokens\x18\x05 \x01(\x05R\x0fmaxOutputTokens\x122\n" +
 	"\x15context_window_tokens\x18\x06 \x01(\x05R\x13contextWindowTokens\x12=\n" +
-	"\bplatform\x18\a \x01(\x0e2!.agentrun.v1.ModelConfig.PlatformR\bplatform\"\x88\x01\n" +
+	"\bplatform\x18\a \x01(\x0e2!.agentrun.v1.ModelConfig.PlatformR\bplatform\x121\n" +
+	"\aheaders\x18\b \x03(\v2\x17.agentrun.v1.NamedValueR\aheaders\"\x88\x01\n" +
 	"\x03Api\x12\x13\n" +
 	"\x0fAPI_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16API_ANTHROPIC_MESSAGES\x10\x01\x12\x18\n" +
@@ -801,13 +827,15 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\x14PLATFORM_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10PLATFORM_BEDROCK\x10\x01\x12\x13\n" +
 	"\x0fPLATFORM_VERTEX\x10\x02\x12\x12\n" +
-	"\x0ePLATFORM_AZURE\x10\x03\"\xa9\x01\n" +
+	"\x0ePLATFORM_AZURE\x10\x03\"\xe4\x01\n" +
 	"\tMcpServer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x18\n" +
 	"\acommand\x18\x03 \x03(\tR\acommand\x121\n" +
 	"\aheaders\x18\x04 \x03(\v2\x17.agentrun.v1.NamedValueR\aheaders\x12)\n" +
-	"\x03env\x18\x05 \x03(\v2\x17.agentrun.v1.NamedValueR\x03env\"m\n" +
+	"\x03env\x18\x05 \x03(\v2\x17.agentrun.v1.NamedValueR\x03env\x12\x14\n" +
+	"\x05tools\x18\x06 \x03(\tR\x05tools\x12#\n" +
+	"\rexclude_tools\x18\a \x03(\tR\fexcludeTools\"m\n" +
 	"\n" +
 	"NamedValue\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
@@ -854,20 +882,21 @@ var file_agentrun_v1_config_proto_goTypes = []any{
 	(*Repository)(nil),        // 8: agentrun.v1.Repository
 }
 var file_agentrun_v1_config_proto_depIdxs = []int32{
-	4, // 0: agentrun.v1.WorkerConfig.model:type_name -> agentrun.v1.ModelConfig
-	5, // 1: agentrun.v1.WorkerConfig.mcp_servers:type_name -> agentrun.v1.McpServer
-	7, // 2: agentrun.v1.WorkerConfig.workspace:type_name -> agentrun.v1.WorkspaceConfig
-	3, // 3: agentrun.v1.WorkerConfig.acp:type_name -> agentrun.v1.AcpConfig
-	0, // 4: agentrun.v1.ModelConfig.api:type_name -> agentrun.v1.ModelConfig.Api
-	1, // 5: agentrun.v1.ModelConfig.platform:type_name -> agentrun.v1.ModelConfig.Platform
-	6, // 6: agentrun.v1.McpServer.headers:type_name -> agentrun.v1.NamedValue
-	6, // 7: agentrun.v1.McpServer.env:type_name -> agentrun.v1.NamedValue
-	8, // 8: agentrun.v1.WorkspaceConfig.repositories:type_name -> agentrun.v1.Repository
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	4,  // 0: agentrun.v1.WorkerConfig.model:type_name -> agentrun.v1.ModelConfig
+	5,  // 1: agentrun.v1.WorkerConfig.mcp_servers:type_name -> agentrun.v1.McpServer
+	7,  // 2: agentrun.v1.WorkerConfig.workspace:type_name -> agentrun.v1.WorkspaceConfig
+	3,  // 3: agentrun.v1.WorkerConfig.acp:type_name -> agentrun.v1.AcpConfig
+	0,  // 4: agentrun.v1.ModelConfig.api:type_name -> agentrun.v1.ModelConfig.Api
+	1,  // 5: agentrun.v1.ModelConfig.platform:type_name -> agentrun.v1.ModelConfig.Platform
+	6,  // 6: agentrun.v1.ModelConfig.headers:type_name -> agentrun.v1.NamedValue
+	6,  // 7: agentrun.v1.McpServer.headers:type_name -> agentrun.v1.NamedValue
+	6,  // 8: agentrun.v1.McpServer.env:type_name -> agentrun.v1.NamedValue
+	8,  // 9: agentrun.v1.WorkspaceConfig.repositories:type_name -> agentrun.v1.Repository
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_config_proto_init() }

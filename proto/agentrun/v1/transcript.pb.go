@@ -100,6 +100,8 @@ const (
 	ModelResponse_STOP_TOKEN_LIMIT ModelResponse_Stop = 1
 	// The model or its provider refused. The text, if any, says why.
 	ModelResponse_STOP_REFUSED ModelResponse_Stop = 2
+	// The text holds a tool call that the server did not recognise as one.
+	ModelResponse_STOP_UNPARSED_CALL ModelResponse_Stop = 3
 )
 
 // Enum value maps for ModelResponse_Stop.
@@ -108,11 +110,13 @@ var (
 		0: "STOP_UNSPECIFIED",
 		1: "STOP_TOKEN_LIMIT",
 		2: "STOP_REFUSED",
+		3: "STOP_UNPARSED_CALL",
 	}
 	ModelResponse_Stop_value = map[string]int32{
-		"STOP_UNSPECIFIED": 0,
-		"STOP_TOKEN_LIMIT": 1,
-		"STOP_REFUSED":     2,
+		"STOP_UNSPECIFIED":   0,
+		"STOP_TOKEN_LIMIT":   1,
+		"STOP_REFUSED":       2,
+		"STOP_UNPARSED_CALL": 3,
 	}
 )
 
@@ -237,7 +241,7 @@ func (x Plan_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Plan_State.Descriptor instead.
 func (Plan_State) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27, 0}
 }
 
 // Segment is the unit of appending: all of its entries are stored, or none.
@@ -1536,9 +1540,11 @@ func (*ToolResult_Interrupted) isToolResult_Variant() {}
 
 // ToolOutput is what a tool returned.
 type ToolOutput struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	IsError       bool                   `protobuf:"varint,2,opt,name=is_error,json=isError,proto3" json:"is_error,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Text    string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	IsError bool                   `protobuf:"varint,2,opt,name=is_error,json=isError,proto3" json:"is_error,omitempty"`
+	// The text names each of them, for readers that show no images.
+	Images        []*Image `protobuf:"bytes,3,rep,name=images,proto3" json:"images,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1587,6 +1593,66 @@ func (x *ToolOutput) GetIsError() bool {
 	return false
 }
 
+func (x *ToolOutput) GetImages() []*Image {
+	if x != nil {
+		return x.Images
+	}
+	return nil
+}
+
+// Image is a PNG, JPEG, GIF or WebP file for a model to look at.
+type Image struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	MediaType     string                 `protobuf:"bytes,1,opt,name=media_type,json=mediaType,proto3" json:"media_type,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Image) Reset() {
+	*x = Image{}
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Image) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Image) ProtoMessage() {}
+
+func (x *Image) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Image.ProtoReflect.Descriptor instead.
+func (*Image) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Image) GetMediaType() string {
+	if x != nil {
+		return x.MediaType
+	}
+	return ""
+}
+
+func (x *Image) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // WaitForEventsResult closes a wait that the watchdog ended.
 type WaitForEventsResult struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1596,7 +1662,7 @@ type WaitForEventsResult struct {
 
 func (x *WaitForEventsResult) Reset() {
 	*x = WaitForEventsResult{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +1674,7 @@ func (x *WaitForEventsResult) String() string {
 func (*WaitForEventsResult) ProtoMessage() {}
 
 func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +1687,7 @@ func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEventsResult.ProtoReflect.Descriptor instead.
 func (*WaitForEventsResult) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
 }
 
 // Cancel closes a call that new input has overtaken. The run goes on.
@@ -1633,7 +1699,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1645,7 +1711,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1658,7 +1724,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
 }
 
 // Interrupted closes a call that had begun when its worker stopped.
@@ -1670,7 +1736,7 @@ type Interrupted struct {
 
 func (x *Interrupted) Reset() {
 	*x = Interrupted{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1682,7 +1748,7 @@ func (x *Interrupted) String() string {
 func (*Interrupted) ProtoMessage() {}
 
 func (x *Interrupted) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1695,7 +1761,7 @@ func (x *Interrupted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interrupted.ProtoReflect.Descriptor instead.
 func (*Interrupted) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
 }
 
 // AgentOutput is text that a command agent printed.
@@ -1708,7 +1774,7 @@ type AgentOutput struct {
 
 func (x *AgentOutput) Reset() {
 	*x = AgentOutput{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1720,7 +1786,7 @@ func (x *AgentOutput) String() string {
 func (*AgentOutput) ProtoMessage() {}
 
 func (x *AgentOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1733,7 +1799,7 @@ func (x *AgentOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentOutput.ProtoReflect.Descriptor instead.
 func (*AgentOutput) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AgentOutput) GetText() string {
@@ -1762,7 +1828,7 @@ type TurnEnded struct {
 
 func (x *TurnEnded) Reset() {
 	*x = TurnEnded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1774,7 +1840,7 @@ func (x *TurnEnded) String() string {
 func (*TurnEnded) ProtoMessage() {}
 
 func (x *TurnEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1787,7 +1853,7 @@ func (x *TurnEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded.ProtoReflect.Descriptor instead.
 func (*TurnEnded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *TurnEnded) GetNumber() int32 {
@@ -1910,7 +1976,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1922,7 +1988,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1935,7 +2001,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Failure) GetReason() string {
@@ -1963,7 +2029,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1975,7 +2041,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1988,7 +2054,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Checkpoint) GetId() string {
@@ -2003,15 +2069,17 @@ type Compaction struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Summary string                 `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
 	// Index in the transcript of the first entry that the model still sees.
-	KeepFrom      int64  `protobuf:"varint,2,opt,name=keep_from,json=keepFrom,proto3" json:"keep_from,omitempty"`
-	Usage         *Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
+	KeepFrom int64  `protobuf:"varint,2,opt,name=keep_from,json=keepFrom,proto3" json:"keep_from,omitempty"`
+	Usage    *Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
+	// The model does not read the run's prompt beside the summary.
+	WithoutPrompt bool `protobuf:"varint,4,opt,name=without_prompt,json=withoutPrompt,proto3" json:"without_prompt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2023,7 +2091,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2036,7 +2104,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Compaction) GetSummary() string {
@@ -2060,6 +2128,13 @@ func (x *Compaction) GetUsage() *Usage {
 	return nil
 }
 
+func (x *Compaction) GetWithoutPrompt() bool {
+	if x != nil {
+		return x.WithoutPrompt
+	}
+	return false
+}
+
 // Draft is the end of the text that a model is still writing. It is masked, and
 // never stored. Any entry with a later time than began replaces it.
 type Draft struct {
@@ -2072,7 +2147,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2084,7 +2159,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2097,7 +2172,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Draft) GetText() string {
@@ -2124,7 +2199,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2136,7 +2211,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2149,7 +2224,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Plan) GetSteps() []*Plan_Step {
@@ -2175,7 +2250,7 @@ type SessionCheckpoint struct {
 
 func (x *SessionCheckpoint) Reset() {
 	*x = SessionCheckpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2187,7 +2262,7 @@ func (x *SessionCheckpoint) String() string {
 func (*SessionCheckpoint) ProtoMessage() {}
 
 func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2200,7 +2275,7 @@ func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionCheckpoint.ProtoReflect.Descriptor instead.
 func (*SessionCheckpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SessionCheckpoint) GetName() string {
@@ -2233,15 +2308,17 @@ func (x *SessionCheckpoint) GetEntries() int64 {
 
 // Notice is what the worker has to say of its agent, for people.
 type Notice struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// The built-in agent's model reads it too.
+	ForModel      bool `protobuf:"varint,2,opt,name=for_model,json=forModel,proto3" json:"for_model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2253,7 +2330,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2266,7 +2343,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Notice) GetText() string {
@@ -2274,6 +2351,13 @@ func (x *Notice) GetText() string {
 		return x.Text
 	}
 	return ""
+}
+
+func (x *Notice) GetForModel() bool {
+	if x != nil {
+		return x.ForModel
+	}
+	return false
 }
 
 type ModelResponse_Block struct {
@@ -2285,14 +2369,16 @@ type ModelResponse_Block struct {
 	//	*ModelResponse_Block_Opaque
 	Kind isModelResponse_Block_Kind `protobuf_oneof:"kind"`
 	// What the provider needs back with a text or tool use, such as an item id.
-	ProviderData  []byte `protobuf:"bytes,4,opt,name=provider_data,json=providerData,proto3" json:"provider_data,omitempty"`
+	ProviderData []byte `protobuf:"bytes,4,opt,name=provider_data,json=providerData,proto3" json:"provider_data,omitempty"`
+	// The provider's own id of a tool use, if it is unfit to be the ToolUse's.
+	ProviderUseId []byte `protobuf:"bytes,5,opt,name=provider_use_id,json=providerUseId,proto3" json:"provider_use_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ModelResponse_Block) Reset() {
 	*x = ModelResponse_Block{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2304,7 +2390,7 @@ func (x *ModelResponse_Block) String() string {
 func (*ModelResponse_Block) ProtoMessage() {}
 
 func (x *ModelResponse_Block) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2361,6 +2447,13 @@ func (x *ModelResponse_Block) GetProviderData() []byte {
 	return nil
 }
 
+func (x *ModelResponse_Block) GetProviderUseId() []byte {
+	if x != nil {
+		return x.ProviderUseId
+	}
+	return nil
+}
+
 type isModelResponse_Block_Kind interface {
 	isModelResponse_Block_Kind()
 }
@@ -2394,7 +2487,7 @@ type TurnEnded_Stopped struct {
 
 func (x *TurnEnded_Stopped) Reset() {
 	*x = TurnEnded_Stopped{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2406,7 +2499,7 @@ func (x *TurnEnded_Stopped) String() string {
 func (*TurnEnded_Stopped) ProtoMessage() {}
 
 func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2419,7 +2512,7 @@ func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Stopped.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Stopped) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 0}
 }
 
 func (x *TurnEnded_Stopped) GetText() string {
@@ -2440,7 +2533,7 @@ type TurnEnded_Finished struct {
 
 func (x *TurnEnded_Finished) Reset() {
 	*x = TurnEnded_Finished{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2452,7 +2545,7 @@ func (x *TurnEnded_Finished) String() string {
 func (*TurnEnded_Finished) ProtoMessage() {}
 
 func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2465,7 +2558,7 @@ func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Finished.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Finished) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21, 1}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 1}
 }
 
 func (x *TurnEnded_Finished) GetSummary() string {
@@ -2492,7 +2585,7 @@ type TurnEnded_Yielded struct {
 
 func (x *TurnEnded_Yielded) Reset() {
 	*x = TurnEnded_Yielded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2504,7 +2597,7 @@ func (x *TurnEnded_Yielded) String() string {
 func (*TurnEnded_Yielded) ProtoMessage() {}
 
 func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2517,7 +2610,7 @@ func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Yielded.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Yielded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21, 2}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 2}
 }
 
 func (x *TurnEnded_Yielded) GetCall() *ToolCall {
@@ -2538,7 +2631,7 @@ type TurnEnded_Question struct {
 
 func (x *TurnEnded_Question) Reset() {
 	*x = TurnEnded_Question{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2550,7 +2643,7 @@ func (x *TurnEnded_Question) String() string {
 func (*TurnEnded_Question) ProtoMessage() {}
 
 func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2563,7 +2656,7 @@ func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Question.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Question) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21, 3}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 3}
 }
 
 func (x *TurnEnded_Question) GetId() string {
@@ -2591,7 +2684,7 @@ type TurnEnded_ApprovalRequest struct {
 
 func (x *TurnEnded_ApprovalRequest) Reset() {
 	*x = TurnEnded_ApprovalRequest{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2603,7 +2696,7 @@ func (x *TurnEnded_ApprovalRequest) String() string {
 func (*TurnEnded_ApprovalRequest) ProtoMessage() {}
 
 func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2616,7 +2709,7 @@ func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_ApprovalRequest.ProtoReflect.Descriptor instead.
 func (*TurnEnded_ApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21, 4}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 4}
 }
 
 func (x *TurnEnded_ApprovalRequest) GetId() string {
@@ -2643,7 +2736,7 @@ type Plan_Step struct {
 
 func (x *Plan_Step) Reset() {
 	*x = Plan_Step{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2655,7 +2748,7 @@ func (x *Plan_Step) String() string {
 func (*Plan_Step) ProtoMessage() {}
 
 func (x *Plan_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2668,7 +2761,7 @@ func (x *Plan_Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Step.ProtoReflect.Descriptor instead.
 func (*Plan_Step) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27, 0}
 }
 
 func (x *Plan_Step) GetText() string {
@@ -2748,22 +2841,24 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\rKIND_APPROVAL\x10\x06\"6\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
-	"\bapproved\x18\x02 \x01(\bR\bapproved\"\x9a\x03\n" +
+	"\bapproved\x18\x02 \x01(\bR\bapproved\"\xda\x03\n" +
 	"\rModelResponse\x12\x10\n" +
 	"\x03api\x18\x01 \x01(\tR\x03api\x128\n" +
 	"\x06blocks\x18\x02 \x03(\v2 .agentrun.v1.ModelResponse.BlockR\x06blocks\x12(\n" +
 	"\x05usage\x18\x03 \x01(\v2\x12.agentrun.v1.UsageR\x05usage\x123\n" +
-	"\x04stop\x18\x04 \x01(\x0e2\x1f.agentrun.v1.ModelResponse.StopR\x04stop\x1a\x97\x01\n" +
+	"\x04stop\x18\x04 \x01(\x0e2\x1f.agentrun.v1.ModelResponse.StopR\x04stop\x1a\xbf\x01\n" +
 	"\x05Block\x12\x14\n" +
 	"\x04text\x18\x01 \x01(\tH\x00R\x04text\x121\n" +
 	"\btool_use\x18\x02 \x01(\v2\x14.agentrun.v1.ToolUseH\x00R\atoolUse\x12\x18\n" +
 	"\x06opaque\x18\x03 \x01(\fH\x00R\x06opaque\x12#\n" +
-	"\rprovider_data\x18\x04 \x01(\fR\fproviderDataB\x06\n" +
-	"\x04kind\"D\n" +
+	"\rprovider_data\x18\x04 \x01(\fR\fproviderData\x12&\n" +
+	"\x0fprovider_use_id\x18\x05 \x01(\fR\rproviderUseIdB\x06\n" +
+	"\x04kind\"\\\n" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10STOP_TOKEN_LIMIT\x10\x01\x12\x10\n" +
-	"\fSTOP_REFUSED\x10\x02\"\xe4\x01\n" +
+	"\fSTOP_REFUSED\x10\x02\x12\x16\n" +
+	"\x12STOP_UNPARSED_CALL\x10\x03\"\xe4\x01\n" +
 	"\x05Usage\x12\x1f\n" +
 	"\vmodel_calls\x18\x01 \x01(\x03R\n" +
 	"modelCalls\x12&\n" +
@@ -2801,11 +2896,16 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x0fwait_for_events\x18\x03 \x01(\v2 .agentrun.v1.WaitForEventsResultH\x00R\rwaitForEvents\x12-\n" +
 	"\x06cancel\x18\x04 \x01(\v2\x13.agentrun.v1.CancelH\x00R\x06cancel\x12<\n" +
 	"\vinterrupted\x18\x05 \x01(\v2\x18.agentrun.v1.InterruptedH\x00R\vinterruptedB\t\n" +
-	"\avariant\";\n" +
+	"\avariant\"g\n" +
 	"\n" +
 	"ToolOutput\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x19\n" +
-	"\bis_error\x18\x02 \x01(\bR\aisError\"\x15\n" +
+	"\bis_error\x18\x02 \x01(\bR\aisError\x12*\n" +
+	"\x06images\x18\x03 \x03(\v2\x12.agentrun.v1.ImageR\x06images\":\n" +
+	"\x05Image\x12\x1d\n" +
+	"\n" +
+	"media_type\x18\x01 \x01(\tR\tmediaType\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x15\n" +
 	"\x13WaitForEventsResult\"\b\n" +
 	"\x06Cancel\"\r\n" +
 	"\vInterrupted\"!\n" +
@@ -2838,12 +2938,13 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\x1c\n" +
 	"\n" +
 	"Checkpoint\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"m\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x94\x01\n" +
 	"\n" +
 	"Compaction\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12\x1b\n" +
 	"\tkeep_from\x18\x02 \x01(\x03R\bkeepFrom\x12(\n" +
-	"\x05usage\x18\x03 \x01(\v2\x12.agentrun.v1.UsageR\x05usage\"M\n" +
+	"\x05usage\x18\x03 \x01(\v2\x12.agentrun.v1.UsageR\x05usage\x12%\n" +
+	"\x0ewithout_prompt\x18\x04 \x01(\bR\rwithoutPrompt\"M\n" +
 	"\x05Draft\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x120\n" +
 	"\x05began\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05began\"\xc6\x01\n" +
@@ -2861,9 +2962,10 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12-\n" +
 	"\x05files\x18\x03 \x01(\v2\x17.agentrun.v1.CheckpointR\x05files\x12\x18\n" +
-	"\aentries\x18\x04 \x01(\x03R\aentries\"\x1c\n" +
+	"\aentries\x18\x04 \x01(\x03R\aentries\"9\n" +
 	"\x06Notice\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04textB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1b\n" +
+	"\tfor_model\x18\x02 \x01(\bR\bforModelB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
 
 var (
 	file_agentrun_v1_transcript_proto_rawDescOnce sync.Once
@@ -2878,7 +2980,7 @@ func file_agentrun_v1_transcript_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_transcript_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(Input_Kind)(0),                   // 0: agentrun.v1.Input.Kind
 	(ModelResponse_Stop)(0),           // 1: agentrun.v1.ModelResponse.Stop
@@ -2901,31 +3003,32 @@ var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(*ServerCall)(nil),                // 18: agentrun.v1.ServerCall
 	(*ToolResult)(nil),                // 19: agentrun.v1.ToolResult
 	(*ToolOutput)(nil),                // 20: agentrun.v1.ToolOutput
-	(*WaitForEventsResult)(nil),       // 21: agentrun.v1.WaitForEventsResult
-	(*Cancel)(nil),                    // 22: agentrun.v1.Cancel
-	(*Interrupted)(nil),               // 23: agentrun.v1.Interrupted
-	(*AgentOutput)(nil),               // 24: agentrun.v1.AgentOutput
-	(*TurnEnded)(nil),                 // 25: agentrun.v1.TurnEnded
-	(*Failure)(nil),                   // 26: agentrun.v1.Failure
-	(*Checkpoint)(nil),                // 27: agentrun.v1.Checkpoint
-	(*Compaction)(nil),                // 28: agentrun.v1.Compaction
-	(*Draft)(nil),                     // 29: agentrun.v1.Draft
-	(*Plan)(nil),                      // 30: agentrun.v1.Plan
-	(*SessionCheckpoint)(nil),         // 31: agentrun.v1.SessionCheckpoint
-	(*Notice)(nil),                    // 32: agentrun.v1.Notice
-	(*ModelResponse_Block)(nil),       // 33: agentrun.v1.ModelResponse.Block
-	(*TurnEnded_Stopped)(nil),         // 34: agentrun.v1.TurnEnded.Stopped
-	(*TurnEnded_Finished)(nil),        // 35: agentrun.v1.TurnEnded.Finished
-	(*TurnEnded_Yielded)(nil),         // 36: agentrun.v1.TurnEnded.Yielded
-	(*TurnEnded_Question)(nil),        // 37: agentrun.v1.TurnEnded.Question
-	(*TurnEnded_ApprovalRequest)(nil), // 38: agentrun.v1.TurnEnded.ApprovalRequest
-	(*Plan_Step)(nil),                 // 39: agentrun.v1.Plan.Step
-	(*timestamppb.Timestamp)(nil),     // 40: google.protobuf.Timestamp
-	(*Handoff)(nil),                   // 41: agentrun.v1.Handoff
+	(*Image)(nil),                     // 21: agentrun.v1.Image
+	(*WaitForEventsResult)(nil),       // 22: agentrun.v1.WaitForEventsResult
+	(*Cancel)(nil),                    // 23: agentrun.v1.Cancel
+	(*Interrupted)(nil),               // 24: agentrun.v1.Interrupted
+	(*AgentOutput)(nil),               // 25: agentrun.v1.AgentOutput
+	(*TurnEnded)(nil),                 // 26: agentrun.v1.TurnEnded
+	(*Failure)(nil),                   // 27: agentrun.v1.Failure
+	(*Checkpoint)(nil),                // 28: agentrun.v1.Checkpoint
+	(*Compaction)(nil),                // 29: agentrun.v1.Compaction
+	(*Draft)(nil),                     // 30: agentrun.v1.Draft
+	(*Plan)(nil),                      // 31: agentrun.v1.Plan
+	(*SessionCheckpoint)(nil),         // 32: agentrun.v1.SessionCheckpoint
+	(*Notice)(nil),                    // 33: agentrun.v1.Notice
+	(*ModelResponse_Block)(nil),       // 34: agentrun.v1.ModelResponse.Block
+	(*TurnEnded_Stopped)(nil),         // 35: agentrun.v1.TurnEnded.Stopped
+	(*TurnEnded_Finished)(nil),        // 36: agentrun.v1.TurnEnded.Finished
+	(*TurnEnded_Yielded)(nil),         // 37: agentrun.v1.TurnEnded.Yielded
+	(*TurnEnded_Question)(nil),        // 38: agentrun.v1.TurnEnded.Question
+	(*TurnEnded_ApprovalRequest)(nil), // 39: agentrun.v1.TurnEnded.ApprovalRequest
+	(*Plan_Step)(nil),                 // 40: agentrun.v1.Plan.Step
+	(*timestamppb.Timestamp)(nil),     // 41: google.protobuf.Timestamp
+	(*Handoff)(nil),                   // 42: agentrun.v1.Handoff
 }
 var file_agentrun_v1_transcript_proto_depIdxs = []int32{
 	5,  // 0: agentrun.v1.Segment.entries:type_name -> agentrun.v1.Entry
-	40, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	41, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
 	6,  // 2: agentrun.v1.Entry.execution_started:type_name -> agentrun.v1.ExecutionStarted
 	7,  // 3: agentrun.v1.Entry.setup_step:type_name -> agentrun.v1.SetupStep
 	8,  // 4: agentrun.v1.Entry.setup_phase_ended:type_name -> agentrun.v1.SetupPhaseEnded
@@ -2934,18 +3037,18 @@ var file_agentrun_v1_transcript_proto_depIdxs = []int32{
 	12, // 7: agentrun.v1.Entry.model_response:type_name -> agentrun.v1.ModelResponse
 	15, // 8: agentrun.v1.Entry.tool_call:type_name -> agentrun.v1.ToolCall
 	19, // 9: agentrun.v1.Entry.tool_result:type_name -> agentrun.v1.ToolResult
-	24, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
-	25, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
-	27, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
-	28, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
-	30, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
+	25, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
+	26, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
+	28, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
+	29, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
+	31, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
 	13, // 15: agentrun.v1.Entry.usage:type_name -> agentrun.v1.Usage
-	31, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
-	32, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
-	41, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
+	32, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
+	33, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
+	42, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
 	0,  // 19: agentrun.v1.Input.kind:type_name -> agentrun.v1.Input.Kind
 	11, // 20: agentrun.v1.Input.approval:type_name -> agentrun.v1.Approval
-	33, // 21: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
+	34, // 21: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
 	13, // 22: agentrun.v1.ModelResponse.usage:type_name -> agentrun.v1.Usage
 	1,  // 23: agentrun.v1.ModelResponse.stop:type_name -> agentrun.v1.ModelResponse.Stop
 	14, // 24: agentrun.v1.ToolCall.use:type_name -> agentrun.v1.ToolUse
@@ -2954,27 +3057,28 @@ var file_agentrun_v1_transcript_proto_depIdxs = []int32{
 	18, // 27: agentrun.v1.ToolCall.server:type_name -> agentrun.v1.ServerCall
 	2,  // 28: agentrun.v1.WaitForEvents.until:type_name -> agentrun.v1.WaitForEvents.Until
 	20, // 29: agentrun.v1.ToolResult.output:type_name -> agentrun.v1.ToolOutput
-	21, // 30: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
-	22, // 31: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
-	23, // 32: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
-	34, // 33: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
-	35, // 34: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
-	36, // 35: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
-	37, // 36: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
-	38, // 37: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
-	26, // 38: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
-	13, // 39: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
-	40, // 40: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
-	39, // 41: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
-	27, // 42: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
-	14, // 43: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
-	15, // 44: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
-	3,  // 45: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
-	46, // [46:46] is the sub-list for method output_type
-	46, // [46:46] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	22, // 30: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
+	23, // 31: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
+	24, // 32: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
+	21, // 33: agentrun.v1.ToolOutput.images:type_name -> agentrun.v1.Image
+	35, // 34: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
+	36, // 35: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
+	37, // 36: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
+	38, // 37: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
+	39, // 38: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
+	27, // 39: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
+	13, // 40: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
+	41, // 41: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
+	40, // 42: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
+	28, // 43: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
+	14, // 44: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
+	15, // 45: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
+	3,  // 46: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
+	47, // [47:47] is the sub-list for method output_type
+	47, // [47:47] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_transcript_proto_init() }
@@ -3015,7 +3119,7 @@ func file_agentrun_v1_transcript_proto_init() {
 		(*ToolResult_Cancel)(nil),
 		(*ToolResult_Interrupted)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[21].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[22].OneofWrappers = []any{
 		(*TurnEnded_Stopped_)(nil),
 		(*TurnEnded_Finished_)(nil),
 		(*TurnEnded_Yielded_)(nil),
@@ -3023,7 +3127,7 @@ func file_agentrun_v1_transcript_proto_init() {
 		(*TurnEnded_ApprovalRequest_)(nil),
 		(*TurnEnded_Failure)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[29].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[30].OneofWrappers = []any{
 		(*ModelResponse_Block_Text)(nil),
 		(*ModelResponse_Block_ToolUse)(nil),
 		(*ModelResponse_Block_Opaque)(nil),
@@ -3034,7 +3138,7 @@ func file_agentrun_v1_transcript_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_transcript_proto_rawDesc), len(file_agentrun_v1_transcript_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

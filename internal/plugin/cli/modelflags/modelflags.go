@@ -17,13 +17,14 @@ const defaultAnthropicModel = "claude-sonnet-4-6"
 // Flags name a model.
 type Flags struct {
 	genericiooptions.IOStreams
-	provider, model, baseURL, keyFile string
+	provider, api, model, baseURL, keyFile string
 }
 
 // Add gives a command the flags. The streams are for asking for a key.
 func Add(command *cobra.Command, streams genericiooptions.IOStreams) *Flags {
 	f, flags := &Flags{IOStreams: streams}, command.Flags()
 	flags.StringVar(&f.provider, "provider", string(v1.ProviderAnthropic), "Anthropic, or OpenAI, which covers compatible servers")
+	flags.StringVar(&f.api, "api", "", "With OpenAI: Responses or ChatCompletions. The default is Responses, or ChatCompletions with --base-url")
 	flags.StringVar(&f.model, "model", "", "The model's name. With Anthropic the default is "+defaultAnthropicModel)
 	flags.StringVar(&f.baseURL, "base-url", "", "The server's address, if it is not the provider's own")
 	flags.StringVar(&f.keyFile, "api-key-file", "", "The file that holds the API key, or - for standard input")
@@ -45,6 +46,17 @@ func (f *Flags) Model() (*v1.Model, error) {
 		return nil, errors.New("--provider OpenAI needs --model")
 	default:
 		model.Provider = v1.ProviderOpenAI
+	}
+	switch api := strings.TrimSpace(f.api); {
+	case api == "":
+	case model.Provider != v1.ProviderOpenAI:
+		return nil, errors.New("--api needs --provider OpenAI")
+	case strings.EqualFold(api, string(v1.APIResponses)):
+		model.API = v1.APIResponses
+	case strings.EqualFold(api, string(v1.APIChatCompletions)):
+		model.API = v1.APIChatCompletions
+	default:
+		return nil, fmt.Errorf("--api must be Responses or ChatCompletions, not %q", api)
 	}
 	return model, nil
 }
