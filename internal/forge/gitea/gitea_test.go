@@ -1,0 +1,41 @@
+//go:build e2e
+
+package gitea_test
+
+import (
+	"errors"
+	"testing"
+
+	"agentrun.dev/agentrun/internal/forge"
+	"agentrun.dev/agentrun/internal/forge/gitea"
+	"agentrun.dev/agentrun/test/expect"
+	"agentrun.dev/agentrun/test/forgetest"
+	"agentrun.dev/agentrun/test/giteaserver"
+)
+
+func TestOnARealGitea(t *testing.T) {
+	server, err := giteaserver.Start("127.0.0.1", forgetest.PageSize)
+	expect.NoError(t, err)
+	t.Cleanup(server.Close)
+	forgetest.Run(t, func(t *testing.T) forgetest.Repository { return server.NewRepository(t) }, gitea.New)
+
+	t.Run("a member of a team that may only read is never taken for a writer", func(t *testing.T) {
+		repo := server.NewRepository(t)
+		repo.AddReadingTeam(forgetest.Stranger)
+		client := gitea.New(forgetest.Options(t, repo.URL(), repo.Token()))
+		mayWrite := func(login string) (bool, error) {
+			issue, err := client.Issue(t.Context(), repo.OpenIssue(login, "Title", ""))
+			expect.NoError(t, err)
+			return client.MayWrite(t.Context(), issue.Author)
+		}
+		if may, err := mayWrite(forgetest.Stranger); may || !errors.Is(err, forge.ErrForbidden) {
+			t.Errorf("got %v and %v, want to be told that this takes an administrator", may, err)
+		}
+		repo.Grant(forgetest.Agent, "admin")
+		for login, want := range map[string]bool{forgetest.Stranger: false, forgetest.Writer: true} {
+			may, err := mayWrite(login)
+			expect.NoError(t, err)
+			expect.Equal(t, login+" may write", may, want)
+		}
+	})
+}
