@@ -42,3 +42,11 @@ func (b countedBucket) List(ctx context.Context, folder string) ([]store.Item, e
 func (b countedBucket) RemoveAll(ctx context.Context, folder string) error {
 	return counted(ctx, "remove", b.Bucket.RemoveAll(ctx, folder))
 }
+
+func (b countedBucket) Remove(ctx context.Context, key string) error {
+	return counted(ctx, "remove", b.Bucket.Remove(ctx, key))
+}
+
+func (b countedBucket) Walk(ctx context.Context, folder string, visit func(store.Item)) error {
+	return counted(ctx, "list", b.Bucket.Walk(ctx, folder, visit))
+}

@@ -49,6 +49,22 @@ func (g *gated) List(ctx context.Context, folder string) ([]Item, error) {
 	return g.bucket.List(ctx, folder)
 }
 
+func (g *gated) Walk(ctx context.Context, folder string, visit func(Item)) error {
+	if err := g.pass(ctx); err != nil {
+		return err
+	}
+	return g.bucket.Walk(ctx, folder, visit)
+}
+
+func (g *gated) Space() (Space, error) { return g.bucket.Space() }
+
+func (g *gated) Remove(ctx context.Context, key string) error {
+	if err := g.pass(ctx); err != nil {
+		return err
+	}
+	return g.bucket.Remove(ctx, key)
+}
+
 func (g *gated) RemoveAll(ctx context.Context, folder string) error {
 	if err := g.pass(ctx); err != nil {
 		return err
