@@ -18,6 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=".status.phase"
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=".status.reason"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="User",type=string,JSONPath=`.metadata.annotations.agentrun\.dev/user`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=".status.message",priority=1
 type AgentMessage struct {
 	metav1.TypeMeta `json:",inline"`
@@ -47,6 +48,8 @@ type AgentMessageList struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.approval) || (has(self.text) && self.text.trim() != \"\")",fieldPath=".text",message="must not be empty, unless approval is set"
 // +kubebuilder:validation:XValidation:rule="!has(self.approval) || (self.kind == 'UserInput' && !has(self.from))",fieldPath=".approval",message="only a user may approve or deny"
+// +kubebuilder:validation:XValidation:rule="!has(self.interrupt) || !self.interrupt || (self.kind == 'UserInput' && !has(self.from) && !has(self.approval))",fieldPath=".interrupt",message="is only for a user's own words, not an event or an approval"
+// +kubebuilder:validation:XValidation:rule="!has(self.files) || !has(self.approval)",fieldPath=".files",message="cannot go with an approval"
 type AgentMessageSpec struct {
 	// run names the AgentRun to deliver to. It may be created up to 10 minutes later.
 	// +required
@@ -65,6 +68,18 @@ type AgentMessageSpec struct {
 	// +optional
 	// +kubebuilder:default=UserInput
 	Kind MessageKind `json:"kind,omitempty"`
+
+	// files go to the agent with the text.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	Files []Attachment `json:"files,omitempty"`
+
+	// interrupt stops the model request or command in flight, so that the agent reads
+	// the message at once. The pod and its files stay.
+	// +optional
+	Interrupt bool `json:"interrupt,omitempty"`
 
 	// approval decides on the tool call that the run is blocked on.
 	// +optional
@@ -166,6 +181,12 @@ type AgentMessageStatus struct {
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// user is the annotation agentrun.dev/user as the operator first saw it. From this it
+	// is put back if a kubectl replace drops it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	User string `json:"user,omitempty"`
 
 	// runUID binds the message to one run, so that a later run of that name does not get it.
 	// +optional

@@ -1,6 +1,9 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // AgentRun is one conversation with an agent. It can wait for events without
 // ending, and it outlives its pods.
@@ -18,6 +21,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Parent",type=string,JSONPath=".spec.parent",priority=1
 // +kubebuilder:printcolumn:name="Pod",type=string,JSONPath=".status.execution.podName",priority=1
 // +kubebuilder:printcolumn:name="Tokens",type=integer,JSONPath=".status.usage.totalTokens",priority=1
+// +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=".status.usage.cost",priority=1
+// +kubebuilder:printcolumn:name="User",type=string,JSONPath=`.metadata.annotations.agentrun\.dev/user`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=".status.message",priority=1
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must be no more than 63 characters"
 type AgentRun struct {
@@ -67,6 +72,9 @@ type AgentRunList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.idleOnCompleteSeconds) ? has(oldSelf.idleOnCompleteSeconds) && self.idleOnCompleteSeconds == oldSelf.idleOnCompleteSeconds : !has(oldSelf.idleOnCompleteSeconds)",fieldPath=".idleOnCompleteSeconds",message="cannot be changed: create a new run"
 // +kubebuilder:validation:XValidation:rule="has(self.wait) ? has(oldSelf.wait) && self.wait == oldSelf.wait : !has(oldSelf.wait)",fieldPath=".wait",message="cannot be changed: create a new run"
 // +kubebuilder:validation:XValidation:rule="has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss == oldSelf.onWorkerLoss : !has(oldSelf.onWorkerLoss)",fieldPath=".onWorkerLoss",message="cannot be changed: create a new run"
+// +kubebuilder:validation:XValidation:rule="has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)",fieldPath=".files",message="cannot be changed: create a new run"
+// +kubebuilder:validation:XValidation:rule="has(self.outputSchema) ? has(oldSelf.outputSchema) && self.outputSchema == oldSelf.outputSchema : !has(oldSelf.outputSchema)",fieldPath=".outputSchema",message="cannot be changed: create a new run"
+// +kubebuilder:validation:XValidation:rule="!has(self.files) || has(self.prompt) && self.prompt.trim() != \"\"",fieldPath=".files",message="needs a prompt that says what to do with them"
 type AgentRunSpec struct {
 	// prompt is the first turn's input, up to 128 KiB. Without one, or with only
 	// white space, the run sets up and its first message starts its first turn.
@@ -74,6 +82,20 @@ type AgentRunSpec struct {
 	// +kubebuilder:validation:MaxLength=131072
 	// +kubebuilder:validation:XValidation:rule="size(bytes(self)) <= 131072",message="may not be more than 131072 bytes"
 	Prompt string `json:"prompt,omitempty"`
+
+	// files go to the agent with the prompt.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	Files []Attachment `json:"files,omitempty"`
+
+	// outputSchema is a JSON Schema of up to 32 KiB. With it, the run succeeds only
+	// with an output that matches, which then stands in status.output.
+	// +optional
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	OutputSchema *runtime.RawExtension `json:"outputSchema,omitempty"`
 
 	// templateName names the AgentTemplate that supplies the settings that this run
 	// leaves out. Without it a root uses the template "default", if there is one.

@@ -53,6 +53,31 @@ type Ledger struct {
 	// deletedUsage is what deleted descendants had used.
 	// +optional
 	DeletedUsage Usage `json:"deletedUsage,omitzero"`
+
+	// usageDay is the day that the run's model calls now count toward.
+	// +optional
+	UsageDay *UsageDay `json:"usageDay,omitempty"`
+
+	// outputReminders counts the turns in a row that ended without the output that spec.outputSchema asks for.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	OutputReminders int32 `json:"outputReminders,omitempty"`
+}
+
+// UsageDay marks where in a run's usage a day began.
+type UsageDay struct {
+	// date is the day in UTC, as 2006-01-02.
+	// +required
+	// +kubebuilder:validation:MaxLength=10
+	Date string `json:"date"`
+
+	// before is what the run had used before that day.
+	// +optional
+	Before Usage `json:"before,omitzero"`
+
+	// cost is what the day's calls came to, as far as they had a price.
+	// +optional
+	Cost Amount `json:"cost,omitempty"`
 }
 
 // Inbox sums up a run's inputs, which are numbered from 1.

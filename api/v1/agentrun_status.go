@@ -2,6 +2,7 @@ package v1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -60,6 +61,12 @@ type AgentRunStatus struct {
 	// +kubebuilder:validation:MaxLength=16384
 	Result string `json:"result,omitempty"`
 
+	// output is the JSON value, of up to 32 KiB, that a successful run gave for spec.outputSchema.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Output *runtime.RawExtension `json:"output,omitempty"`
+
 	// notification is the one thing, if any, that a person should hear of this run.
 	// +optional
 	Notification *Notification `json:"notification,omitempty"`
@@ -68,6 +75,12 @@ type AgentRunStatus struct {
 	// once the cause is mended.
 	// +optional
 	Obstacle *Obstacle `json:"obstacle,omitempty"`
+
+	// user is the annotation agentrun.dev/user as the operator first saw it. From this it
+	// is put back if a kubectl replace drops it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	User string `json:"user,omitempty"`
 
 	// startTime is when the run's settings were resolved.
 	// +optional
@@ -173,23 +186,25 @@ type Resume struct {
 }
 
 // BlockedKind is what a blocked run needs.
-// +kubebuilder:validation:Enum=Question;Approval
+// +kubebuilder:validation:Enum=Question;Approval;Budget
 type BlockedKind string
 
 // What a blocked run can need.
 const (
 	BlockedOnQuestion BlockedKind = "Question"
 	BlockedOnApproval BlockedKind = "Approval"
+	// BlockedOnBudget needs no answer: the run goes on once its namespace's budgets allow.
+	BlockedOnBudget BlockedKind = "Budget"
 )
 
-// BlockedAction is a question, or a tool call that needs approval.
+// BlockedAction is a question, a tool call that needs approval, or a budget that holds the run.
 type BlockedAction struct {
 	// id is what an approval must name.
 	// +required
 	// +kubebuilder:validation:MaxLength=256
 	ID string `json:"id"`
 
-	// kind is Question, which a message answers, or Approval.
+	// kind is Question, which a message answers, Approval or Budget.
 	// +required
 	Kind BlockedKind `json:"kind"`
 
@@ -296,6 +311,11 @@ type Execution struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Loss string `json:"loss,omitempty"`
 
+	// keptUntil is the request in the annotation agentrun.dev/keep-pod-until that this pod is kept for.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	KeptUntil string `json:"keptUntil,omitempty"`
+
 	// crashes counts the workers that have crashed in a row.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
@@ -372,10 +392,19 @@ type Usage struct {
 	// +kubebuilder:validation:Minimum=0
 	CacheReadTokens *int64 `json:"cacheReadTokens,omitempty"`
 
+	// cacheWriteTokens counts those of inputTokens that were written to a prompt cache.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	CacheWriteTokens *int64 `json:"cacheWriteTokens,omitempty"`
+
 	// totalTokens is inputTokens plus outputTokens, which is what limits.maxTreeTokens counts.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	TotalTokens *int64 `json:"totalTokens,omitempty"`
+
+	// cost is what the tokens came to by the AgentPriceList. It is absent if the model has no price.
+	// +optional
+	Cost Amount `json:"cost,omitempty"`
 }
 
 // Child is what a parent knows of one child.

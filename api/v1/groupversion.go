@@ -26,12 +26,23 @@ const (
 	BaseCheckpointAnnotation = "agentrun.dev/base-checkpoint"
 )
 
+// Annotations that people's tools set.
+const (
+	// UserAnnotation on a run or a message names who created it. An admission policy
+	// refuses a false or changed one. Without it the user is unknown.
+	UserAnnotation = "agentrun.dev/user"
+	// KeepPodAnnotation on a run holds a time in RFC 3339, until which the run has a pod even at rest.
+	KeepPodAnnotation = "agentrun.dev/keep-pod-until"
+)
+
 // AddToScheme registers the API's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&AgentRun{}, &AgentRunList{},
 		&AgentTemplate{}, &AgentTemplateList{},
 		&AgentMessage{}, &AgentMessageList{},
+		&AgentBudget{}, &AgentBudgetList{},
+		&AgentPriceList{}, &AgentPriceListList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -93,6 +93,9 @@ const (
 	ReasonQuestion = "Question"
 	ReasonApproval = "Approval"
 
+	ReasonBudgetSpent    = "BudgetSpent"
+	ReasonModelNotPriced = "ModelNotPriced"
+
 	ReasonTaskFinished    = "TaskFinished"
 	ReasonTurnEnded       = "TurnEnded"
 	ReasonNoInitialTurn   = "NoInitialTurn"
@@ -100,6 +103,7 @@ const (
 	ReasonWaitInterrupted = "WaitInterrupted"
 
 	ReasonTaskFailed      = "TaskFailed"
+	ReasonOutputMissing   = "OutputMissing"
 	ReasonInvalidSettings = "InvalidSettings"
 	ReasonLimitReached    = "LimitReached"
 	ReasonWorkerLost      = "WorkerLost"

@@ -34,6 +34,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .metadata.annotations.agentrun\.dev/user
+      name: User
+      priority: 1
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -84,12 +88,43 @@ spec:
                 - decision
                 - id
                 type: object
+              files:
+                description: files go to the agent with the text.
+                items:
+                  description: Attachment is a file for the agent, as `kubectl agentrun
+                    run --file` and `send --file` upload it.
+                  properties:
+                    name:
+                      description: name is the file's name in the pod, without a folder.
+                      maxLength: 128
+                      pattern: ^[^/\\\x00-\x1f\x7f]*[^/\\\x00-\x1f\x7f.][^/\\\x00-\x1f\x7f]*$
+                      type: string
+                    upload:
+                      description: upload is the id that the gateway gave the file.
+                        It is good for an hour, in its namespace.
+                      maxLength: 64
+                      pattern: ^[-a-z0-9]+$
+                      type: string
+                  required:
+                  - name
+                  - upload
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               from:
                 description: from names the run whose agent sent the message. Only
                   the operator may set it.
                 maxLength: 63
                 minLength: 1
                 type: string
+              interrupt:
+                description: |-
+                  interrupt stops the model request or command in flight, so that the agent reads
+                  the message at once. The pod and its files stay.
+                type: boolean
               kind:
                 default: UserInput
                 description: |-
@@ -125,6 +160,13 @@ spec:
             - fieldPath: .approval
               message: only a user may approve or deny
               rule: '!has(self.approval) || (self.kind == ''UserInput'' && !has(self.from))'
+            - fieldPath: .interrupt
+              message: is only for a user's own words, not an event or an approval
+              rule: '!has(self.interrupt) || !self.interrupt || (self.kind == ''UserInput''
+                && !has(self.from) && !has(self.approval))'
+            - fieldPath: .files
+              message: cannot go with an approval
+              rule: '!has(self.files) || !has(self.approval)'
           status:
             default:
               observedGeneration: -1
@@ -230,6 +272,12 @@ spec:
                 description: runUID binds the message to one run, so that a later
                   run of that name does not get it.
                 maxLength: 64
+                type: string
+              user:
+                description: |-
+                  user is the annotation agentrun.dev/user as the operator first saw it. From this it
+                  is put back if a kubectl replace drops it.
+                maxLength: 1024
                 type: string
             type: object
         required:

@@ -46,6 +46,14 @@ spec:
       name: Tokens
       priority: 1
       type: integer
+    - jsonPath: .status.usage.cost
+      name: Cost
+      priority: 1
+      type: string
+    - jsonPath: .metadata.annotations.agentrun\.dev/user
+      name: User
+      priority: 1
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -388,6 +396,32 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              files:
+                description: files go to the agent with the prompt.
+                items:
+                  description: Attachment is a file for the agent, as `kubectl agentrun
+                    run --file` and `send --file` upload it.
+                  properties:
+                    name:
+                      description: name is the file's name in the pod, without a folder.
+                      maxLength: 128
+                      pattern: ^[^/\\\x00-\x1f\x7f]*[^/\\\x00-\x1f\x7f.][^/\\\x00-\x1f\x7f]*$
+                      type: string
+                    upload:
+                      description: upload is the id that the gateway gave the file.
+                        It is good for an hour, in its namespace.
+                      maxLength: 64
+                      pattern: ^[-a-z0-9]+$
+                      type: string
+                  required:
+                  - name
+                  - upload
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               handoff:
                 description: |-
                   handoff starts this run from a copy of another conversation and its files.
@@ -822,6 +856,12 @@ spec:
                 - Replace
                 - End
                 type: string
+              outputSchema:
+                description: |-
+                  outputSchema is a JSON Schema of up to 32 KiB. With it, the run succeeds only
+                  with an output that matches, which then stands in status.output.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               parent:
                 description: |-
                   parent makes this run a child of the named run in the same namespace. It
@@ -1108,6 +1148,18 @@ spec:
               message: 'cannot be changed: create a new run'
               rule: 'has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss
                 == oldSelf.onWorkerLoss : !has(oldSelf.onWorkerLoss)'
+            - fieldPath: .files
+              message: 'cannot be changed: create a new run'
+              rule: 'has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files
+                : !has(oldSelf.files)'
+            - fieldPath: .outputSchema
+              message: 'cannot be changed: create a new run'
+              rule: 'has(self.outputSchema) ? has(oldSelf.outputSchema) && self.outputSchema
+                == oldSelf.outputSchema : !has(oldSelf.outputSchema)'
+            - fieldPath: .files
+              message: needs a prompt that says what to do with them
+              rule: '!has(self.files) || has(self.prompt) && self.prompt.trim() !=
+                ""'
             - fieldPath: .approvals
               message: cannot be enforced on a command agent
               rule: '!(has(self.approvals) && has(self.agent) && has(self.agent.command))'
@@ -1146,10 +1198,12 @@ spec:
                     maxLength: 256
                     type: string
                   kind:
-                    description: kind is Question, which a message answers, or Approval.
+                    description: kind is Question, which a message answers, Approval
+                      or Budget.
                     enum:
                     - Question
                     - Approval
+                    - Budget
                     type: string
                   text:
                     description: text is the question, or the exact call.
@@ -1268,6 +1322,11 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  keptUntil:
+                    description: keptUntil is the request in the annotation agentrun.dev/keep-pod-until
+                      that this pod is kept for.
+                    maxLength: 64
+                    type: string
                   loss:
                     description: loss says how the worker was lost or, until it ends,
                       how the one before it was.
@@ -1374,6 +1433,22 @@ spec:
                         format: int64
                         minimum: 0
                         type: integer
+                      cacheWriteTokens:
+                        description: cacheWriteTokens counts those of inputTokens
+                          that were written to a prompt cache.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      cost:
+                        description: cost is what the tokens came to by the AgentPriceList.
+                          It is absent if the model has no price.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a number such as "0.42", with no sign,
+                            currency or comma, and at most 9 digits on each side of
+                            the point
+                          rule: self.matches('^[0-9]{1,9}([.][0-9]{1,9})?$')
                       inputTokens:
                         description: inputTokens counts input tokens, without those
                           read from a prompt cache.
@@ -1680,6 +1755,12 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                  outputReminders:
+                    description: outputReminders counts the turns in a row that ended
+                      without the output that spec.outputSchema asks for.
+                    format: int32
+                    minimum: 0
+                    type: integer
                   parentUID:
                     description: parentUID is the UID of the parent that the run started
                       under.
@@ -1696,6 +1777,91 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  usageDay:
+                    description: usageDay is the day that the run's model calls now
+                      count toward.
+                    properties:
+                      before:
+                        description: before is what the run had used before that day.
+                        properties:
+                          cacheReadTokens:
+                            description: cacheReadTokens counts the tokens read from
+                              a prompt cache.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          cacheWriteTokens:
+                            description: cacheWriteTokens counts those of inputTokens
+                              that were written to a prompt cache.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          cost:
+                            description: cost is what the tokens came to by the AgentPriceList.
+                              It is absent if the model has no price.
+                            maxLength: 24
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a number such as "0.42", with no sign,
+                                currency or comma, and at most 9 digits on each side
+                                of the point
+                              rule: self.matches('^[0-9]{1,9}([.][0-9]{1,9})?$')
+                          inputTokens:
+                            description: inputTokens counts input tokens, without
+                              those read from a prompt cache.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          messagesSent:
+                            description: messagesSent counts the agent's messages.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          modelCalls:
+                            description: modelCalls counts the model's answers.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          outputTokens:
+                            description: outputTokens counts output tokens.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          totalTokens:
+                            description: totalTokens is inputTokens plus outputTokens,
+                              which is what limits.maxTreeTokens counts.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          turns:
+                            description: turns counts the turns begun.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          workingSeconds:
+                            description: workingSeconds is the time InProgress, over
+                              the turns that have ended.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                        type: object
+                      cost:
+                        description: cost is what the day's calls came to, as far
+                          as they had a price.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a number such as "0.42", with no sign,
+                            currency or comma, and at most 9 digits on each side of
+                            the point
+                          rule: self.matches('^[0-9]{1,9}([.][0-9]{1,9})?$')
+                      date:
+                        description: date is the day in UTC, as 2006-01-02.
+                        maxLength: 10
+                        type: string
+                    required:
+                    - date
+                    type: object
                 type: object
               message:
                 description: message explains the phase in one line. In a wait it
@@ -1759,6 +1925,10 @@ spec:
                 - reason
                 - since
                 type: object
+              output:
+                description: output is the JSON value, of up to 32 KiB, that a successful
+                  run gave for spec.outputSchema.
+                x-kubernetes-preserve-unknown-fields: true
               phase:
                 description: phase is where the run stands. Success, Error and Cancelled
                   are done.
@@ -1825,6 +1995,21 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  cacheWriteTokens:
+                    description: cacheWriteTokens counts those of inputTokens that
+                      were written to a prompt cache.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  cost:
+                    description: cost is what the tokens came to by the AgentPriceList.
+                      It is absent if the model has no price.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a number such as "0.42", with no sign, currency
+                        or comma, and at most 9 digits on each side of the point
+                      rule: self.matches('^[0-9]{1,9}([.][0-9]{1,9})?$')
                   inputTokens:
                     description: inputTokens counts input tokens, without those read
                       from a prompt cache.
@@ -1905,6 +2090,21 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  cacheWriteTokens:
+                    description: cacheWriteTokens counts those of inputTokens that
+                      were written to a prompt cache.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  cost:
+                    description: cost is what the tokens came to by the AgentPriceList.
+                      It is absent if the model has no price.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a number such as "0.42", with no sign, currency
+                        or comma, and at most 9 digits on each side of the point
+                      rule: self.matches('^[0-9]{1,9}([.][0-9]{1,9})?$')
                   inputTokens:
                     description: inputTokens counts input tokens, without those read
                       from a prompt cache.
@@ -1944,6 +2144,12 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              user:
+                description: |-
+                  user is the annotation agentrun.dev/user as the operator first saw it. From this it
+                  is put back if a kubectl replace drops it.
+                maxLength: 1024
+                type: string
               wait:
                 description: wait describes the current wait.
                 properties:

@@ -5,6 +5,8 @@ labels:
   - pairs:
       agentrun.dev/keep-on-undeploy: "true"
 resources:
+  - agentrun.dev_agentbudgets.yaml
   - agentrun.dev_agentmessages.yaml
+  - agentrun.dev_agentpricelists.yaml
   - agentrun.dev_agentruns.yaml
   - agentrun.dev_agenttemplates.yaml

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -121,7 +122,7 @@ func TestSending(t *testing.T) {
 			p.spawn("a", "go")
 			b.must(p.send("1", "a", "hello"))
 			message := memcluster.All[*v1.AgentMessage](b.Cluster)[0]
-			b.require(message.Spec == v1.AgentMessageSpec{Run: "p-a", From: "p", Text: "hello"} && metav1.IsControlledBy(message, b.Run("p-a")), message)
+			b.require(reflect.DeepEqual(message.Spec, v1.AgentMessageSpec{Run: "p-a", From: "p", Text: "hello"}) && metav1.IsControlledBy(message, b.Run("p-a")), message)
 		},
 		"a repeated call sends nothing twice, even if the first reached the limit": func(b *bench, _ *worker) {
 			q := b.start("q", v1.AgentRunSpec{Prompt: "go", Settings: v1.Settings{Limits: &v1.Limits{MaxMessages: new(int64(2))}}})
