@@ -58,6 +58,7 @@ func TestAnInvalidManifestIsRefusedNamingTheField(t *testing.T) {
 		}},
 		"AgentMessage": {{
 			"text: x": "spec.run", "run: p": "spec.text", `run: p, text: " \r\n"`: "spec.text", "run: p, text: " + tooLong: "spec.text",
+			"run: p, text: x, kind: Event, answers: q":                  "spec.answers",
 			"run: p, text: x, kind: Other":                              "spec.kind",
 			"run: p, approval: {id: a, decision: Maybe}":                "spec.approval.decision",
 			"run: p, kind: Event, approval: {id: a, decision: Approve}": "spec.approval",

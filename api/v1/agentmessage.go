@@ -50,6 +50,7 @@ type AgentMessageList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.approval) || (self.kind == 'UserInput' && !has(self.from))",fieldPath=".approval",message="only a user may approve or deny"
 // +kubebuilder:validation:XValidation:rule="!has(self.interrupt) || !self.interrupt || (self.kind == 'UserInput' && !has(self.from) && !has(self.approval))",fieldPath=".interrupt",message="is only for a user's own words, not an event or an approval"
 // +kubebuilder:validation:XValidation:rule="!has(self.files) || !has(self.approval)",fieldPath=".files",message="cannot go with an approval"
+// +kubebuilder:validation:XValidation:rule="!has(self.answers) || (self.kind == 'UserInput' && !has(self.approval))",fieldPath=".answers",message="cannot be combined with approval, or with the kind Event"
 type AgentMessageSpec struct {
 	// run names the AgentRun to deliver to. It may be created up to 10 minutes later.
 	// +required
@@ -80,6 +81,13 @@ type AgentMessageSpec struct {
 	// the message at once. The pod and its files stay.
 	// +optional
 	Interrupt bool `json:"interrupt,omitempty"`
+
+	// answers is the id of the question that text answers, from the run's
+	// status.blockedAction. The message is rejected unless that question is still open.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Answers string `json:"answers,omitempty"`
 
 	// approval decides on the tool call that the run is blocked on.
 	// +optional
@@ -143,15 +151,17 @@ func (p MessagePhase) Settled() bool {
 
 // Values of a message's status.reason.
 const (
-	ReasonRunNotFound    = "RunNotFound"
-	ReasonRunDeleted     = "RunDeleted"
-	ReasonNotStoredYet   = "NotStoredYet"
-	ReasonRunStarting    = "RunStarting"
-	ReasonTurnInProgress = "TurnInProgress"
-	ReasonRunBlocked     = "RunBlocked"
-	ReasonRunDone        = "RunDone"
-	ReasonNoSuchApproval = "NoSuchApproval"
-	ReasonInboxFull      = "InboxFull"
+	ReasonRunNotFound           = "RunNotFound"
+	ReasonRunDeleted            = "RunDeleted"
+	ReasonNotStoredYet          = "NotStoredYet"
+	ReasonRunStarting           = "RunStarting"
+	ReasonTurnInProgress        = "TurnInProgress"
+	ReasonRunBlocked            = "RunBlocked"
+	ReasonRunDone               = "RunDone"
+	ReasonNoSuchApproval        = "NoSuchApproval"
+	ReasonNoSuchQuestion        = "NoSuchQuestion"
+	ReasonRejectedBeforeRestore = "RejectedBeforeRestore"
+	ReasonInboxFull             = "InboxFull"
 )
 
 // AgentMessageStatus says what became of a message.
@@ -194,7 +204,8 @@ type AgentMessageStatus struct {
 	// +kubebuilder:validation:MaxLength=64
 	RunUID types.UID `json:"runUID,omitempty"`
 
-	// order sorts a run's messages: it is the resourceVersion that this one was created with.
+	// order sorts the messages that were created in the same second. It is the
+	// resourceVersion at which the operator first saw this one.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Order int64 `json:"order,omitempty"`

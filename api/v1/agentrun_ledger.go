@@ -1,10 +1,28 @@
 package v1
 
-import "k8s.io/apimachinery/pkg/types"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // Ledger is the operator's own record of a run. It is what makes each input
 // arrive exactly once, whatever crashes.
 type Ledger struct {
+	// uid is the metadata.uid that this status was written for.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=64
+	UID types.UID `json:"uid,omitempty"`
+
+	// revision counts the writes of this status. Unlike resourceVersion, it goes on in another cluster.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Revision int64 `json:"revision,omitempty"`
+
+	// restore is set in a run that was restored from a backup.
+	// +optional
+	Restore *Restore `json:"restore,omitempty"`
+
 	// parentUID is the UID of the parent that the run started under.
 	// +optional
 	// +kubebuilder:validation:Type=string
@@ -34,6 +52,13 @@ type Ledger struct {
 	// lastSent is the last message that the agent sent.
 	// +optional
 	LastSent *SentMessage `json:"lastSent,omitempty"`
+
+	// recentlySent holds short hashes of the last messages' names, so that a repeat is not counted.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=16
+	RecentlySent []string `json:"recentlySent,omitempty"`
 
 	// segments is how many transcript segments are known to be stored.
 	// +optional
@@ -80,6 +105,20 @@ type UsageDay struct {
 	Cost Amount `json:"cost,omitempty"`
 }
 
+// Restore records that a run was restored from a backup.
+type Restore struct {
+	// id is the UID that the run had when it was first created. Its data is stored
+	// under that, and its parent and children know it by that.
+	// +required
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=64
+	ID types.UID `json:"id"`
+
+	// time is when it was last restored.
+	// +required
+	Time metav1.Time `json:"time"`
+}
+
 // Inbox sums up a run's inputs, which are numbered from 1.
 type Inbox struct {
 	// accepted is the number of the last input in the store.
@@ -115,7 +154,19 @@ type Inbox struct {
 	// +optional
 	Event *InputMark `json:"event,omitempty"`
 
-	// messagesThrough is the order of the last AgentMessage that was accepted or refused.
+	// receipts say what became of the AgentMessages that were read last. One is
+	// dropped only after its message's own status says the same.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	Receipts []Receipt `json:"receipts,omitempty"`
+
+	// receiptsDroppedThrough is the latest creation time of a message whose receipt was dropped.
+	// +optional
+	ReceiptsDroppedThrough *metav1.Time `json:"receiptsDroppedThrough,omitempty"`
+
+	// messagesThrough is the order of the last AgentMessage that an earlier version of
+	// the operator read. It and the three fields below are cleared after an upgrade.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MessagesThrough int64 `json:"messagesThrough,omitempty"`
@@ -135,6 +186,32 @@ type Inbox struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Refusals []Refusal `json:"refusals,omitempty"`
+}
+
+// MaxReceipts is the most receipts that an inbox holds.
+const MaxReceipts = 500
+
+// Receipt records that a run has accepted or refused an AgentMessage.
+type Receipt struct {
+	// uid of the message.
+	// +required
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=64
+	UID types.UID `json:"uid"`
+
+	// created is the message's creation time.
+	// +required
+	Created metav1.Time `json:"created"`
+
+	// input is the number that the message has in the inbox, if it was accepted.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Input int64 `json:"input,omitempty"`
+
+	// refusal is the reason for the message's status, if it was refused.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // InputMark points at an input.
@@ -176,7 +253,12 @@ type Ending struct {
 	// +kubebuilder:validation:MaxLength=16384
 	Text string `json:"text,omitempty"`
 
-	// afterMessage is the order of the last message that the agent had sent by then.
+	// messagesSent is how many messages the agent had sent by then.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MessagesSent int64 `json:"messagesSent,omitempty"`
+
+	// afterMessage was set by earlier versions of the operator, and is not read.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	AfterMessage int64 `json:"afterMessage,omitempty"`
@@ -188,6 +270,10 @@ type SentMessage struct {
 	// +required
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
+
+	// created is the message's creation time.
+	// +optional
+	Created metav1.Time `json:"created,omitzero"`
 
 	// order of the message.
 	// +required

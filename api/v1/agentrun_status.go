@@ -199,7 +199,7 @@ const (
 
 // BlockedAction is a question, a tool call that needs approval, or a budget that holds the run.
 type BlockedAction struct {
-	// id is what an approval must name.
+	// id is what an approval or an answer names.
 	// +required
 	// +kubebuilder:validation:MaxLength=256
 	ID string `json:"id"`
@@ -214,11 +214,11 @@ type BlockedAction struct {
 	Text string `json:"text,omitempty"`
 }
 
-// NotificationKind is the occasion of a notification.
+// NotificationKind is what a notification is about.
 // +kubebuilder:validation:Enum=Success;Error;Blocked;Cancelled;CannotStart
 type NotificationKind string
 
-// The occasions of a notification.
+// The kinds of notification.
 const (
 	NotifySuccess     NotificationKind = "Success"
 	NotifyError       NotificationKind = "Error"
@@ -229,7 +229,7 @@ const (
 
 // Notification is something that a person should hear of.
 type Notification struct {
-	// kind is the occasion.
+	// kind is what it is about.
 	// +required
 	Kind NotificationKind `json:"kind"`
 
@@ -414,7 +414,7 @@ type Child struct {
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 
-	// uid of that AgentRun. It is empty from the spawn until the child is seen.
+	// uid of that AgentRun, or its first one if it was restored. It is empty from the spawn until the child is seen.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
@@ -427,6 +427,10 @@ type Child struct {
 	// done is true while the child is done.
 	// +optional
 	Done bool `json:"done,omitempty"`
+
+	// restoring is true from the parent's restore until the child is restored too.
+	// +optional
+	Restoring bool `json:"restoring,omitempty"`
 
 	// heard is the number of the child's last ending that is in the parent's inbox.
 	// +optional

@@ -20,6 +20,11 @@ var RunKind = GroupVersion.WithKind("AgentRun")
 const (
 	// RunLabel on a worker pod names its run.
 	RunLabel = "agentrun.dev/run"
+	// IDAnnotation on a run or a message says which one it is, even after a restore
+	// from a backup has given it another UID.
+	IDAnnotation = "agentrun.dev/id"
+	// SequenceAnnotation on an agent's message counts that agent's messages from 1.
+	SequenceAnnotation = "agentrun.dev/sequence"
 	// SpawnTurnAnnotation on a spawned child holds the parent's turn at the spawn.
 	SpawnTurnAnnotation = "agentrun.dev/spawned-in-turn"
 	// BaseCheckpointAnnotation on a spawned child names the files that it starts from.

@@ -89,6 +89,7 @@ const (
 	ReasonSecretNotFound   = "SecretNotFound"
 	ReasonPodNotStarting   = "PodNotStarting"
 	ReasonStoreUnavailable = "StoreUnavailable"
+	ReasonDataNotFound     = "DataNotFound"
 
 	ReasonQuestion = "Question"
 	ReasonApproval = "Approval"

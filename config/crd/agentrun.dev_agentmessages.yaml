@@ -69,6 +69,13 @@ spec:
           spec:
             description: spec is the message. It cannot be changed.
             properties:
+              answers:
+                description: |-
+                  answers is the id of the question that text answers, from the run's
+                  status.blockedAction. The message is rejected unless that question is still open.
+                maxLength: 256
+                minLength: 1
+                type: string
               approval:
                 description: approval decides on the tool call that the run is blocked
                   on.
@@ -167,6 +174,9 @@ spec:
             - fieldPath: .files
               message: cannot go with an approval
               rule: '!has(self.files) || !has(self.approval)'
+            - fieldPath: .answers
+              message: cannot be combined with approval, or with the kind Event
+              rule: '!has(self.answers) || (self.kind == ''UserInput'' && !has(self.approval))'
           status:
             default:
               observedGeneration: -1
@@ -252,8 +262,9 @@ spec:
                 minimum: -1
                 type: integer
               order:
-                description: 'order sorts a run''s messages: it is the resourceVersion
-                  that this one was created with.'
+                description: |-
+                  order sorts the messages that were created in the same second. It is the
+                  resourceVersion at which the operator first saw this one.
                 format: int64
                 minimum: 0
                 type: integer

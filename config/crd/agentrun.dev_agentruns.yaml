@@ -1194,7 +1194,7 @@ spec:
                 description: blockedAction is what a Blocked run needs.
                 properties:
                   id:
-                    description: id is what an approval must name.
+                    description: id is what an approval or an answer names.
                     maxLength: 256
                     type: string
                   kind:
@@ -1235,9 +1235,13 @@ spec:
                       description: queued is true while limits.maxActiveChildren keeps
                         the child from starting.
                       type: boolean
+                    restoring:
+                      description: restoring is true from the parent's restore until
+                        the child is restored too.
+                      type: boolean
                     uid:
-                      description: uid of that AgentRun. It is empty from the spawn
-                        until the child is seen.
+                      description: uid of that AgentRun, or its first one if it was
+                        restored. It is empty from the spawn until the child is seen.
                       maxLength: 64
                       type: string
                   required:
@@ -1495,8 +1499,14 @@ spec:
                       description: Ending is a lifecycle event for a run's parent.
                       properties:
                         afterMessage:
-                          description: afterMessage is the order of the last message
-                            that the agent had sent by then.
+                          description: afterMessage was set by earlier versions of
+                            the operator, and is not read.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        messagesSent:
+                          description: messagesSent is how many messages the agent
+                            had sent by then.
                           format: int64
                           minimum: 0
                           type: integer
@@ -1606,8 +1616,9 @@ spec:
                         minimum: 0
                         type: integer
                       messagesThrough:
-                        description: messagesThrough is the order of the last AgentMessage
-                          that was accepted or refused.
+                        description: |-
+                          messagesThrough is the order of the last AgentMessage that an earlier version of
+                          the operator read. It and the three fields below are cleared after an upgrade.
                         format: int64
                         minimum: 0
                         type: integer
@@ -1617,6 +1628,45 @@ spec:
                         format: int64
                         minimum: 0
                         type: integer
+                      receipts:
+                        description: |-
+                          receipts say what became of the AgentMessages that were read last. One is
+                          dropped only after its message's own status says the same.
+                        items:
+                          description: Receipt records that a run has accepted or
+                            refused an AgentMessage.
+                          properties:
+                            created:
+                              description: created is the message's creation time.
+                              format: date-time
+                              type: string
+                            input:
+                              description: input is the number that the message has
+                                in the inbox, if it was accepted.
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            refusal:
+                              description: refusal is the reason for the message's
+                                status, if it was refused.
+                              maxLength: 64
+                              type: string
+                            uid:
+                              description: uid of the message.
+                              maxLength: 64
+                              type: string
+                          required:
+                          - created
+                          - uid
+                          type: object
+                        maxItems: 500
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      receiptsDroppedThrough:
+                        description: receiptsDroppedThrough is the latest creation
+                          time of a message whose receipt was dropped.
+                        format: date-time
+                        type: string
                       refusals:
                         description: refusals are the refused AgentMessages whose
                           own status may not say so yet.
@@ -1674,6 +1724,10 @@ spec:
                   lastSent:
                     description: lastSent is the last message that the agent sent.
                     properties:
+                      created:
+                        description: created is the message's creation time.
+                        format: date-time
+                        type: string
                       name:
                         description: name of the message.
                         maxLength: 253
@@ -1704,7 +1758,7 @@ spec:
                               maxLength: 256
                               type: string
                             kind:
-                              description: kind is the occasion.
+                              description: kind is what it is about.
                               enum:
                               - Success
                               - Error
@@ -1766,6 +1820,39 @@ spec:
                       under.
                     maxLength: 64
                     type: string
+                  recentlySent:
+                    description: recentlySent holds short hashes of the last messages'
+                      names, so that a repeat is not counted.
+                    items:
+                      maxLength: 16
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  restore:
+                    description: restore is set in a run that was restored from a
+                      backup.
+                    properties:
+                      id:
+                        description: |-
+                          id is the UID that the run had when it was first created. Its data is stored
+                          under that, and its parent and children know it by that.
+                        maxLength: 64
+                        type: string
+                      time:
+                        description: time is when it was last restored.
+                        format: date-time
+                        type: string
+                    required:
+                    - id
+                    - time
+                    type: object
+                  revision:
+                    description: revision counts the writes of this status. Unlike
+                      resourceVersion, it goes on in another cluster.
+                    format: int64
+                    minimum: 0
+                    type: integer
                   rootUID:
                     description: rootUID is the UID of a child's root, under which
                       the tree's files are stored.
@@ -1777,6 +1864,11 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  uid:
+                    description: uid is the metadata.uid that this status was written
+                      for.
+                    maxLength: 64
+                    type: string
                   usageDay:
                     description: usageDay is the day that the run's model calls now
                       count toward.
@@ -1873,7 +1965,7 @@ spec:
                   should hear of this run.
                 properties:
                   kind:
-                    description: kind is the occasion.
+                    description: kind is what it is about.
                     enum:
                     - Success
                     - Error

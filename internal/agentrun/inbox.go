@@ -107,6 +107,9 @@ func (d *decision) read(message *v1.AgentMessage) {
 	input := &pb.Input{Id: string(message.UID), Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text}
 
 	switch {
+	case spec.Answers != "" && !d.awaitsAnswer(spec.Answers):
+		d.refuse(v1.ReasonNoSuchQuestion)
+		return
 	case spec.Approval != nil:
 		if !d.awaitsApproval(spec.Approval.ID) {
 			d.refuse(v1.ReasonNoSuchApproval)
@@ -132,6 +135,12 @@ func (d *decision) read(message *v1.AgentMessage) {
 func (d *decision) awaitsApproval(id string) bool {
 	action := d.status.BlockedAction
 	return action != nil && action.Kind == v1.BlockedOnApproval && action.ID == id && !d.approved
+}
+
+// awaitsAnswer is false once a user or the parent has said anything, since that answers the question.
+func (d *decision) awaitsAnswer(id string) bool {
+	action := d.status.BlockedAction
+	return action != nil && action.Kind == v1.BlockedOnQuestion && action.ID == id && d.inbox().Direct == nil
 }
 
 func (d *decision) refuse(reason string) {

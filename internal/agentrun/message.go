@@ -118,6 +118,7 @@ func followMessage(message *v1.AgentMessage, run *v1.AgentRun, absent bool, now 
 
 var refusalTexts = map[string]string{
 	v1.ReasonNoSuchApproval: "the run is not blocked on an approval with this id: see its status.blockedAction",
+	v1.ReasonNoSuchQuestion: "the run is not asking this question: someone has answered already, or the id is wrong",
 	v1.ReasonInboxFull:      fmt.Sprintf("the run has %d inputs or %d MiB pending already", maxPendingInputs, maxPendingBytes>>20),
 }
 

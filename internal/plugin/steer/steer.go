@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,14 +18,6 @@ import (
 
 // Patience is how long the operator gets to look at something new.
 const Patience = 10 * time.Second
-
-// Message returns a user's message to a run, to be created.
-func Message(run *v1.AgentRun, text string) *v1.AgentMessage {
-	return &v1.AgentMessage{
-		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, GenerateName: run.Name + "-"},
-		Spec:       v1.AgentMessageSpec{Run: run.Name, Text: text, Kind: v1.MessageUserInput},
-	}
-}
 
 // PendingApproval returns the tool call that a run is blocked on, or says why there is none.
 func PendingApproval(run *v1.AgentRun) (*v1.BlockedAction, error) {
@@ -42,7 +33,7 @@ func PendingApproval(run *v1.AgentRun) (*v1.BlockedAction, error) {
 
 // Decision returns the message that approves or denies the call with this id, to be created.
 func Decision(run *v1.AgentRun, id string, decision v1.Decision, reason string) *v1.AgentMessage {
-	message := Message(run, reason)
+	message := newMessage(run, v1.MessageUserInput, reason)
 	message.Spec.Approval = &v1.Approval{ID: id, Decision: decision}
 	return message
 }

@@ -2,8 +2,10 @@ package send
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
@@ -29,7 +31,10 @@ func (c courier) deliver(ctx context.Context, message *v1.AgentMessage) error {
 	if err := c.format.Check(); err != nil {
 		return err
 	}
-	if err := c.dryRun.Create(ctx, c.Session, message); err != nil {
+	if err := c.dryRun.Write(c.Session, func(cluster client.Client) error { return steer.Send(ctx, cluster, message) }); err != nil {
+		if errors.Is(err, steer.ErrNoAnswer) {
+			output.Note(c.ErrOut, "To see whether it arrived: kubectl get agentmessage -n %s %s", message.Namespace, message.Name)
+		}
 		return err
 	}
 	if *c.dryRun != output.DryRunNone {

@@ -2,11 +2,12 @@
 package send
 
 import (
+	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
 	"agentrun.dev/agentrun/internal/plugin/input"
 	"agentrun.dev/agentrun/internal/plugin/steer"
@@ -28,6 +29,9 @@ func Command(s *session.Session) *cobra.Command {
 	courier := newCourier(s, command)
 	file := command.Flags().StringP("filename", "f", "", "Read the text from this file")
 	event := command.Flags().Bool("event", false, "Send it as a system's event, which answers no question and revives no finished run")
+	answers := command.Flags().String("answers", "", "Deliver it only as the answer to the question with this ID (default: the question that is open now, if any)")
+	name := command.Flags().String("name", "", "Name the message, so that repeating the command sends nothing twice")
+	command.MarkFlagsMutuallyExclusive("event", "answers")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		text, err := input.Text(args[1:], *file, s.In)
 		if err != nil {
@@ -42,8 +46,10 @@ func Command(s *session.Session) *cobra.Command {
 		}
 		message := steer.Message(run, text)
 		if *event {
-			message.Spec.Kind = v1.MessageEvent
+			message = steer.Event(run, text)
 		}
+		message.Name = cmp.Or(strings.TrimSpace(*name), message.Name)
+		message.Spec.Answers = cmp.Or(strings.TrimSpace(*answers), message.Spec.Answers)
 		return courier.deliver(command.Context(), message)
 	}
 	return command
