@@ -70,7 +70,7 @@ func TestTheRunReconciler(t *testing.T) {
 			m.apply("AgentRun", name, `image: golang, model: {provider: OpenAI, name: m, apiKeySecretRef: {name: llm, key: k}},
 				workspace: {repositories: [{url: 'https://git.test/a', secretName: git}]}, envFrom: [{secretRef: {name: own}}]`)
 			pod := m.pod(name, 1)
-			m.require(len(pod.Spec.InitContainers) == 1 && slices.Contains(pod.Spec.Containers[0].Args, "--skip-initial-turn"), pod.Spec)
+			m.require(pod.Spec.Containers[1].Command[0] == "sh" && slices.Contains(pod.Spec.Containers[0].Args, "--skip-initial-turn"), pod.Spec)
 		},
 		"says why a run cannot start, and starts it once that is mended": func(m *managed) {
 			m.apply("AgentRun", "c", "parent: p")

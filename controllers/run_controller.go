@@ -62,7 +62,9 @@ func (r *RunReconciler) createPod(ctx context.Context, current step) (step, erro
 	if err != nil {
 		refusal.Message = err.Error()
 	} else {
-		err = r.Client.Create(ctx, pod)
+		if err = r.Client.Create(ctx, pod); apierrors.IsForbidden(err) {
+			err = r.createWithinLimitRange(ctx, current.node, err)
+		}
 		if apierrors.IsAlreadyExists(err) {
 			// The cache is behind, or an earlier pod of this execution is still going.
 			return current, nil
@@ -72,6 +74,19 @@ func (r *RunReconciler) createPod(ctx context.Context, current step) (step, erro
 		}
 	}
 	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), occasion{podRefusal: refusal})
+}
+
+// createWithinLimitRange tries again if a LimitRange refused the requests that the operator chose.
+func (r *RunReconciler) createWithinLimitRange(ctx context.Context, node *agentrun.Node, refusal error) error {
+	pods, fitted := r.Pods.FitLimitRange(refusal)
+	if !fitted {
+		return refusal
+	}
+	pod, err := pods.Build(node)
+	if err != nil {
+		return err
+	}
+	return r.Client.Create(ctx, pod)
 }
 
 // adopt has the garbage collector delete a child that was applied by hand with its parent.

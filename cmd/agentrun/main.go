@@ -1,4 +1,4 @@
-// Command agentrun is a run's worker, and the tools of a command agent.
+// Command agentrun is a run's worker, its sandbox, and the tools of a command agent.
 package main
 
 import (
@@ -20,7 +20,7 @@ func main() {
 	process.ReapDuring(func() {
 		if command, err := newRootCommand().ExecuteC(); err != nil {
 			fmt.Fprintf(os.Stderr, "%s: %v\n", command.CommandPath(), err)
-			if command.Name() == "worker" {
+			if command.Name() == "worker" || command.Name() == "sandbox" {
 				worker.ExplainExit(err)
 			}
 			os.Exit(1)
@@ -36,7 +36,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(newWorkerCommand(runWorker), newInstallCommand(), newGitHelperCommand(), newRelayCommand())
+	root.AddCommand(newWorkerCommand(runWorker), newSandboxCommand(), newGitHelperCommand(), newRelayCommand())
 	root.AddCommand(newToolCommands()...)
 	version.AddTo(root)
 	return root

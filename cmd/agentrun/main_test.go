@@ -9,10 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/system/executable"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/agent/command"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+	"agentrun.dev/agentrun/test/sandboxtest"
 )
 
 // TestMain makes this binary the real program when it is installed under that name.
@@ -70,9 +71,7 @@ func (r *recordingTurn) Orchestrate(_ context.Context, use *pb.ToolUse) (agent.O
 
 func TestToolCommands(t *testing.T) {
 	bin := t.TempDir()
-	install := newInstallCommand()
-	install.SetArgs([]string{bin})
-	if err := install.Execute(); err != nil {
+	if err := executable.Install(bin); err != nil {
 		t.Fatal(err)
 	}
 	for _, tc := range []struct {
@@ -102,8 +101,8 @@ func TestToolCommands(t *testing.T) {
 		t.Run(fmt.Sprintf("%q", tc.args), func(t *testing.T) {
 			turn := &recordingTurn{}
 			ending, err := command.New(command.Options{
-				Config:   &pb.WorkerConfig{Command: append([]string{filepath.Join(bin, "agentrun")}, tc.args...)},
-				StateDir: bin, Masker: secret.NewMasker(), Output: func(string) {},
+				Config:  &pb.WorkerConfig{Command: append([]string{filepath.Join(bin, "agentrun")}, tc.args...)},
+				Sandbox: sandboxtest.Start(t, bin), SharedDir: bin, Output: func(string) {},
 			}).RunTurn(t.Context(), turn)
 			call := strings.Join(turn.calls, "\n")
 			if err != nil || call != tc.call || (ending.GetFailure() != nil) != tc.fails || ending.GetStopped().GetText() != tc.stdout {

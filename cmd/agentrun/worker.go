@@ -1,10 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -17,13 +17,12 @@ import (
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/internal/worker"
-	"agentrun.dev/agentrun/internal/worker/account"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/agent/acp"
 	"agentrun.dev/agentrun/internal/worker/agent/builtin"
 	"agentrun.dev/agentrun/internal/worker/agent/command"
 	"agentrun.dev/agentrun/internal/worker/client"
-	"agentrun.dev/agentrun/internal/worker/executable"
+	"agentrun.dev/agentrun/internal/worker/containers"
 	"agentrun.dev/agentrun/internal/worker/podlog"
 )
 
@@ -71,27 +70,33 @@ func (f workerFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-func runWorker(ctx context.Context, flags workerFlags) error {
+func runWorker(ctx context.Context, flags workerFlags) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
 	defer stop()
-
 	worker.ExplainPanics()
+	// The other containers may run as other users. Only the mounts decide who sees a file.
+	syscall.Umask(0)
+	pod, err := listen()
+	if err != nil {
+		return err
+	}
+	defer pod.close()
+
 	secrets, hideErr := secret.Take()
 	masker := secret.NewMasker(secrets.Values()...)
-	log := podlog.New(os.Stdout, masker)
+	agentLog := containers.NewLog(pod.agent)
+	defer agentLog.Close()
+	log := podlog.New(io.MultiWriter(agentLog, os.Stdout), masker)
+	defer func() {
+		if err != nil {
+			podlog.New(agentLog, masker).Printf("the worker failed: %v", err)
+		}
+	}()
 	if hideErr != nil {
-		log.Printf("WARNING: the agent's commands may be able to read this run's secrets: %v", hideErr)
+		log.Printf("WARNING: do not set shareProcessNamespace on this node, or the agent may read this run's secrets: %v", hideErr)
 	}
 	go func() { log.Printf("WARNING: not answering the liveness probe: %v", worker.ServeHealth()) }()
-
-	home := cmp.Or(os.Getenv("HOME"), workerenv.Home)
-	if err := account.Register(home); err != nil {
-		log.Printf("WARNING: ssh may refuse to run for this user: %v", err)
-	}
-	if err := executable.AddToPath(); err != nil {
-		return fmt.Errorf("putting agentrun on the PATH: %w", err)
-	}
-	if err := egress.Trust(os.Getenv(workerenv.CABundle)); err != nil {
+	if err := egress.Trust(os.Getenv(workerenv.CABundle), workerenv.StateDir); err != nil {
 		return fmt.Errorf("trusting the CAs in %s: %w", workerenv.CABundle, err)
 	}
 	gateway, err := client.New(client.Options{
@@ -107,28 +112,33 @@ func runWorker(ctx context.Context, flags workerFlags) error {
 	}
 	return worker.Run(ctx, worker.Options{
 		Gateway:         gateway,
+		Connect:         pod.connect,
 		Dir:             workerenv.Workspace,
+		StateDir:        workerenv.StateDir,
 		IdleOnComplete:  flags.idleOnComplete,
 		SkipInitialTurn: flags.skipInitialTurn,
 		Prompt:          flags.prompt,
 		Grace:           terminationGrace,
 		Masker:          masker,
 		Log:             log,
-		NewAgent: func(site worker.Site) (agent.Agent, error) {
-			if site.Config.GetAcp() != nil {
-				return acp.New(acp.Options{
-					Config: site.Config, Dir: site.Dir, StateDir: site.StateDir, Home: home,
-					Env: site.Env, Secrets: secrets, Masker: masker, Blobs: site.Blobs,
-				})
-			}
-			if len(site.Config.GetCommand()) == 0 {
-				return builtin.New(builtin.Options{
-					Config: site.Config, Dir: site.Dir, Env: site.Env, Secrets: secrets, Masker: masker,
-				})
-			}
-			return command.New(command.Options{
-				Config: site.Config, Dir: site.Dir, StateDir: site.StateDir, Env: site.Env, Masker: masker, Output: log.Output,
-			}), nil
+		NewAgent: func(ctx context.Context, site worker.Site) (agent.Agent, error) {
+			return newAgent(ctx, site, secrets, masker, log)
 		},
+	})
+}
+
+func newAgent(ctx context.Context, site worker.Site, secrets secret.Variables, masker *secret.Masker, log *podlog.Log) (agent.Agent, error) {
+	sandboxes := site.Sandboxes
+	switch {
+	case site.Config.GetAcp() != nil:
+		return acp.New(acp.Options{
+			Config: site.Config, Dir: workerenv.Workspace, SharedDir: workerenv.SharedDir,
+			Sandbox: sandboxes.Agent, MCPSandboxes: sandboxes.MCP, Secrets: secrets, Masker: masker, Blobs: site.Blobs,
+		})
+	case len(site.Config.GetCommand()) > 0:
+		return command.New(command.Options{Config: site.Config, Sandbox: sandboxes.Agent, SharedDir: workerenv.SharedDir, Output: log.Output}), nil
+	}
+	return builtin.New(ctx, builtin.Options{
+		Config: site.Config, Dir: workerenv.Workspace, Sandbox: sandboxes.Agent, MCPSandboxes: sandboxes.MCP, Secrets: secrets, Masker: masker,
 	})
 }

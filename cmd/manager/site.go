@@ -41,5 +41,5 @@ func adopt(site workerpod.Site) error {
 			return err
 		}
 	}
-	return egress.Trust(site.CABundle)
+	return egress.Trust(site.CABundle, "")
 }

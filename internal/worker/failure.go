@@ -7,6 +7,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 	"agentrun.dev/agentrun/internal/worker/client"
@@ -24,7 +25,6 @@ var (
 
 // Reasons for a run's status.
 const (
-	reasonImageUnsuitable   = "ImageUnsuitable"
 	reasonInvalidSettings   = "InvalidSettings"
 	reasonLimitReached      = "LimitReached"
 	reasonNoInput           = "NoInput"
@@ -42,6 +42,14 @@ func failf(reason, format string, args ...any) error {
 	return &failure{reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
+// failUnlessLost makes a failure of err, unless the cause is a lost container, which a new pod mends.
+func failUnlessLost(err error, reason, format string) error {
+	if errors.Is(err, sandboxapi.ErrGone) {
+		return err
+	}
+	return failf(reason, format, err)
+}
+
 // transcriptError turns into a failure what is one, of the journal's errors.
 func transcriptError(err error) error {
 	if errors.Is(err, transcript.ErrTooLarge) {
@@ -52,14 +60,14 @@ func transcriptError(err error) error {
 
 // workspaceError turns into a failure what is one, of the workspace's errors.
 func workspaceError(err error) error {
-	final, ok := errors.AsType[*workspace.Error](err)
+	final, ok := errors.AsType[*sandboxapi.Error](err)
 	switch {
-	case !ok || superseded(err):
+	case !ok || final.Reason == "" || superseded(err):
 		return storeError(err, workspace.ReasonDamaged)
 	case final.Reason == workspace.ReasonTooLarge:
-		return failf(reasonLimitReached, "%v", final.Err)
+		return failf(reasonLimitReached, "%v", final)
 	default:
-		return failf(final.Reason, "%v", final.Err)
+		return failf(final.Reason, "%v", final)
 	}
 }
 

@@ -18,36 +18,36 @@ const (
 )
 
 // follow does what the run's state says, until the execution ends.
-func (w *worker) follow(life, work context.Context) error {
-	for work.Err() == nil {
+func (w *worker) follow(executionCtx, agentCtx context.Context) error {
+	for agentCtx.Err() == nil {
 		state, _ := w.feed.latest()
-		if err := w.obey(life, work, state); err != nil {
+		if err := w.obey(executionCtx, agentCtx, state); err != nil {
 			return err
 		}
 	}
-	return context.Cause(work)
+	return context.Cause(agentCtx)
 }
 
 // obey returns nil only once the run has moved on from state.
-func (w *worker) obey(life, work context.Context, state *pb.RunState) error {
-	current, cancel := w.while(work, state)
-	defer w.tendResident(life, current, state)()
+func (w *worker) obey(executionCtx, agentCtx context.Context, state *pb.RunState) error {
+	stateCtx, cancel := w.while(agentCtx, state)
+	defer w.tendResident(executionCtx, stateCtx, state)()
 	defer cancel()
 
 	var err error
 	switch state.GetMode() {
 	case pb.RunState_MODE_TURN:
-		err = w.takeTurn(life, current, state)
+		err = w.takeTurn(executionCtx, stateCtx, state)
 	case pb.RunState_MODE_IDLE:
 		if !state.GetAwaitsApproval() || !w.holdsRequest() {
-			err = w.leaveAfter(life, current, w.IdleOnComplete, pb.ReportRequest_Leaving_CAUSE_IDLE, state)
+			err = w.leaveAfter(executionCtx, stateCtx, w.IdleOnComplete, pb.ReportRequest_Leaving_CAUSE_IDLE, state)
 		}
 	case pb.RunState_MODE_HIBERNATE:
-		err = w.leaveAfter(life, current, 0, pb.ReportRequest_Leaving_CAUSE_HIBERNATE, state)
+		err = w.leaveAfter(executionCtx, stateCtx, 0, pb.ReportRequest_Leaving_CAUSE_HIBERNATE, state)
 	case pb.RunState_MODE_SETUP, pb.RunState_MODE_WAIT, pb.RunState_MODE_EXIT:
 	}
 	if err == nil {
-		rest(current, nil)
+		rest(stateCtx, nil)
 	}
 	return err
 }

@@ -18,6 +18,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/system/process"
@@ -28,6 +29,7 @@ import (
 	"agentrun.dev/agentrun/internal/worker/podlog"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
+	"agentrun.dev/agentrun/test/sandboxtest"
 )
 
 const (
@@ -104,6 +106,7 @@ func (r *run) untilAtRest(mode pb.RunState_Mode, turn int32) {
 type pod struct {
 	t         *testing.T
 	dir       string
+	sandbox   *sandboxapi.Peer
 	tokenFile string
 	log       *process.Buffer
 	terminate context.CancelFunc
@@ -141,14 +144,20 @@ func (r *run) start(changes ...func(*worker.Options)) *pod {
 		TokenFile: p.tokenFile, RunName: "run", RunUID: runUID, Log: podLog,
 	})
 	must(t, err)
+	// A socket's path must be short.
+	state, err := os.MkdirTemp("", "worker")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(state) })
+	p.sandbox = sandboxtest.Start(t, p.dir, secretValue)
 	options := worker.Options{
-		Gateway: gateway, Dir: p.dir, IdleOnComplete: time.Hour, Grace: patience, Masker: masker, Log: podLog,
-		NewAgent: func(site worker.Site) (agent.Agent, error) {
+		Connect: func(context.Context) (worker.Sandboxes, error) { return worker.Sandboxes{Agent: p.sandbox}, nil },
+		Gateway: gateway, Dir: p.dir, StateDir: state, IdleOnComplete: time.Hour, Grace: patience, Masker: masker, Log: podLog,
+		NewAgent: func(_ context.Context, site worker.Site) (agent.Agent, error) {
 			if len(site.Config.Command) == 0 {
-				return funcAgent{r.agent, site.Dir}, nil
+				return funcAgent{r.agent, p.dir}, nil
 			}
 			return command.New(command.Options{
-				Config: site.Config, Dir: site.Dir, StateDir: site.StateDir, Env: site.Env, Masker: masker, Output: podLog.Output,
+				Config: site.Config, Sandbox: p.sandbox, SharedDir: state, Output: podLog.Output,
 			}), nil
 		},
 	}

@@ -9,20 +9,20 @@ import (
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// leaveAfter asks to leave once delay has passed, unless current ends first. If
+// leaveAfter asks to leave once delay has passed, unless stateCtx ends first. If
 // the run agrees, the feed ends the execution.
 func (w *worker) leaveAfter(
-	life, current context.Context, delay time.Duration, cause pb.ReportRequest_Leaving_Cause, state *pb.RunState,
+	executionCtx, stateCtx context.Context, delay time.Duration, cause pb.ReportRequest_Leaving_Cause, state *pb.RunState,
 ) error {
-	for ; rest(current, time.After(delay)); delay = askAgainAfter {
-		w.suspendAgent(life)
+	for ; rest(stateCtx, time.After(delay)); delay = askAgainAfter {
+		w.suspendAgent(executionCtx)
 		// A turn that ended has stored its files. One that the run gave up on has not.
 		if cause == pb.ReportRequest_Leaving_CAUSE_HIBERNATE || w.journal.Summary().MidTurn() {
-			if err := w.storeWithFiles(life); err != nil {
+			if err := w.storeWithFiles(executionCtx); err != nil {
 				return err
 			}
 		}
-		if _, err := w.reportLeaving(life, cause, state); err != nil {
+		if _, err := w.reportLeaving(executionCtx, cause, state); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ func (e toolError) Error() string { return string(e) }
 
 func (t *turn) Orchestrate(ctx context.Context, use *pb.ToolUse) (agent.Outcome, error) {
 	// Whatever a tool sends on comes from these arguments, so this masks it all.
-	t.worker.workspace.ReadCredentials()
+	t.worker.readCredentials()
 	call := transcript.FunctionCall(&pb.ToolUse{
 		Id:        plaintext.Valid(use.GetId()),
 		Name:      plaintext.Valid(use.GetName()),

@@ -10,7 +10,7 @@ import (
 // record masks entries that this pod has made, and adds them to the transcript.
 // Inputs skip it: they came from outside, and must reach the agent unchanged.
 func (w *worker) record(entries ...*pb.Entry) {
-	w.workspace.ReadCredentials()
+	w.readCredentials()
 	masked := make([]*pb.Entry, len(entries))
 	for i, entry := range entries {
 		masked[i] = w.Masker.Entry(entry)
@@ -20,9 +20,9 @@ func (w *worker) record(entries ...*pb.Entry) {
 
 // recordWithFiles is record, followed by a checkpoint if the files have changed.
 func (w *worker) recordWithFiles(ctx context.Context, entries ...*pb.Entry) error {
-	id, err := w.workspace.Checkpoint(ctx)
+	id, err := w.checkpoint(ctx)
 	if err != nil {
-		return workspaceError(err)
+		return err
 	}
 	if id != w.journal.Summary().Checkpoint {
 		entries = append(slices.Clip(entries), &pb.Entry{Kind: &pb.Entry_Checkpoint{Checkpoint: &pb.Checkpoint{Id: id}}})

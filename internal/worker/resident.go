@@ -27,8 +27,8 @@ func (w *worker) holdsRequest() bool {
 }
 
 // tendResident saves the session of an agent at rest, and later stops its process.
-// The function that it returns waits for that to end, which it does with current.
-func (w *worker) tendResident(life, current context.Context, state *pb.RunState) (wait func()) {
+// The function that it returns waits for that to end, which it does with stateCtx.
+func (w *worker) tendResident(executionCtx, stateCtx context.Context, state *pb.RunState) (wait func()) {
 	done := make(chan struct{})
 	resident, ok := w.agent.(agent.Resident)
 	if !ok || state.GetMode() != pb.RunState_MODE_WAIT && state.GetMode() != pb.RunState_MODE_IDLE {
@@ -37,11 +37,11 @@ func (w *worker) tendResident(life, current context.Context, state *pb.RunState)
 	go func() {
 		defer close(done)
 		stop := time.After(time.Duration(w.config.GetAcp().GetStopAfterSeconds()) * time.Second)
-		if rest(current, time.After(saveSessionAfter)) {
-			w.saveSession(life, resident)
+		if rest(stateCtx, time.After(saveSessionAfter)) {
+			w.saveSession(executionCtx, resident)
 		}
-		if (!state.GetAwaitsApproval() || !resident.HoldsRequest()) && rest(current, stop) {
-			w.suspendAgent(life)
+		if (!state.GetAwaitsApproval() || !resident.HoldsRequest()) && rest(stateCtx, stop) {
+			w.suspendAgent(executionCtx)
 			memory.Release()
 		}
 	}()

@@ -36,7 +36,7 @@ func (r *resident) Save(context.Context) (*pb.SessionCheckpoint, error) {
 }
 
 func (r *resident) option(o *worker.Options) {
-	o.NewAgent = func(worker.Site) (agent.Agent, error) { return r, nil }
+	o.NewAgent = func(context.Context, worker.Site) (agent.Agent, error) { return r, nil }
 }
 
 func (r *run) untilSessionIsSaved() {

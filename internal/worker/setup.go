@@ -1,22 +1,16 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 	"agentrun.dev/agentrun/internal/system/process"
-	"agentrun.dev/agentrun/internal/workspace"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -31,14 +25,14 @@ const (
 )
 
 // setUp takes the run over, readies its workspace and agent, and tells the run.
-func (w *worker) setUp(life, work context.Context) error {
-	if err := w.takeOver(work); err != nil {
+func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
+	if err := w.takeOver(agentCtx); err != nil {
 		return err
 	}
-	w.keepRunning(func() error { return w.journal.Run(life) })
+	w.keepRunning(func() error { return w.journal.Run(executionCtx) })
 	afterInput := w.journal.Summary().InputsThrough
 	w.keepRunning(func() error {
-		return w.Gateway.Watch(life, afterInput, func(news *pb.WatchResponse) {
+		return w.Gateway.Watch(executionCtx, afterInput, func(news *pb.WatchResponse) {
 			if news.GetViewerArrived() {
 				w.presenter.viewerArrived()
 			}
@@ -46,14 +40,19 @@ func (w *worker) setUp(life, work context.Context) error {
 		})
 	})
 
-	if err := w.prepare(work); err != nil {
+	if err := w.connect(executionCtx, agentCtx); err != nil {
+		return err
+	}
+	// An earlier report would hide from the run's status why a container does not start.
+	w.keepRunning(func() error { return w.reporter.run(executionCtx) })
+	if err := w.prepare(agentCtx); err != nil {
 		return err
 	}
 	w.record(&pb.Entry{Kind: &pb.Entry_SetupPhaseEnded{SetupPhaseEnded: &pb.SetupPhaseEnded{}}})
-	if err := w.journal.Flush(work); err != nil {
+	if err := w.journal.Flush(agentCtx); err != nil {
 		return err
 	}
-	return w.reportSetupEnded(work)
+	return w.reportSetupEnded(agentCtx)
 }
 
 func (w *worker) takeOver(ctx context.Context) error {
@@ -70,59 +69,31 @@ func (w *worker) takeOver(ctx context.Context) error {
 }
 
 func (w *worker) prepare(ctx context.Context) error {
-	for _, program := range []string{"sh", "git"} {
-		if _, err := exec.LookPath(program); err != nil {
-			return failf(reasonImageUnsuitable, "the image has no %s on its PATH: use one with both sh and git", program)
-		}
-	}
-	if err := w.fillWorkspace(ctx); err != nil {
+	prepared, err := w.fillWorkspace(ctx)
+	if err != nil {
 		return err
 	}
-	site := Site{Config: w.config, Dir: w.Dir, StateDir: w.stateDir, Env: append(os.Environ(), w.workspace.Env()...), Blobs: w.Gateway.Blobs(w.stateDir)}
-	site.Handoff = w.journal.Summary().Handoff
-	w.explainHandoff()
+	w.explainHandoff(prepared.SnapshotDir)
 	for _, script := range w.config.GetWorkspace().GetSetup() {
-		if err := w.runSetupCommand(ctx, site, script); err != nil {
+		if err := w.runSetupCommand(ctx, script); err != nil {
 			return err
 		}
 	}
-	agent, err := w.NewAgent(site)
+	agent, err := w.NewAgent(ctx, Site{Config: w.config, Sandboxes: w.sandboxes, Blobs: w.Gateway.Blobs(w.StateDir)})
 	if err != nil {
-		return failf(reasonInvalidSettings, "%v", err)
+		return failUnlessLost(err, reasonInvalidSettings, "%v")
 	}
 	w.agent = agent
 	return nil
 }
 
-func (w *worker) fillWorkspace(ctx context.Context) error {
-	w.workspace = workspace.New(workspace.Options{
-		Dir:      w.Dir,
-		StateDir: filepath.Join(w.stateDir, "workspace"),
-		Config:   w.config.GetWorkspace(),
-		Blobs:    w.Gateway.Blobs(w.stateDir),
-		Masker:   w.Masker,
-		Warn:     func(text string) { w.record(transcript.Notice(text)) },
-		Handoff:  w.journal.Summary().Handoff,
-		InPlace:  w.InPlace,
-	})
-	checkpoint := cmp.Or(w.journal.Summary().Checkpoint, w.config.GetWorkspace().GetBaseCheckpoint())
-	return workspaceError(w.workspace.Prepare(ctx, checkpoint, func(step workspace.Step) {
-		if step.Done {
-			w.endStep(&pb.SetupStep{Description: step.Description, Output: step.Output, Failed: step.Failed})
-		} else {
-			w.beginStep(step.Description)
-		}
-	}))
-}
-
-func (w *worker) runSetupCommand(ctx context.Context, site Site, script string) error {
+func (w *worker) runSetupCommand(ctx context.Context, script string) error {
 	w.beginStep(script)
 	kept, end := process.NewBuffer(setupOutputBytes, setupOutputBytes), process.NewBuffer(0, setupFailureBytes)
 	lines := process.NewLines(w.Log.Output)
-	masked := w.Masker.Writer(io.MultiWriter(lines, kept, end))
-	result, err := process.Run(ctx, process.Command{Args: []string{"sh", "-c", script}, Dir: site.Dir, Env: site.Env, Stdout: masked})
-	if err := errors.Join(err, masked.Close(), lines.Close()); err != nil {
-		return failf(reasonSetupFailed, "a set-up command could not run: %v", err)
+	result, err := w.sandboxes.Agent.Run(ctx, process.Command{Args: []string{"sh", "-c", script}, Stdout: io.MultiWriter(lines, kept, end)})
+	if err := errors.Join(err, lines.Close()); err != nil {
+		return failUnlessLost(err, reasonSetupFailed, "a set-up command could not run: %v")
 	}
 	w.endStep(&pb.SetupStep{Description: script, Output: kept.String(), Failed: !result.Succeeded()})
 	if !result.Succeeded() {

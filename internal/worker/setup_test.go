@@ -1,6 +1,7 @@
 package worker_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -64,7 +65,7 @@ func TestAnExecutionThatCannotWorkReportsWhy(t *testing.T) {
 		},
 		"settings that the agent refuses": {
 			option: func(o *worker.Options) {
-				o.NewAgent = func(worker.Site) (agent.Agent, error) { return nil, errors.New("no model") }
+				o.NewAgent = func(context.Context, worker.Site) (agent.Agent, error) { return nil, errors.New("no model") }
 			},
 			reason: "InvalidSettings", message: "no model", story: "execution1",
 		},

@@ -3,42 +3,37 @@ package worker
 import (
 	"context"
 	"sync"
-	"time"
 
 	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/worker/draft"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// headStart lets a woken agent's model request leave before the status write that
-// says so, with which it would compete for the CPUs of a small node.
-const headStart = 3 * time.Millisecond
-
 // takeTurn works on the turn that state says is open, and reports how it ended.
-// If current ends first, it stops the agent and leaves the turn without an ending.
-func (w *worker) takeTurn(life, current context.Context, state *pb.RunState) error {
+// If stateCtx ends first, it stops the agent and leaves the turn without an ending.
+func (w *worker) takeTurn(executionCtx, stateCtx context.Context, state *pb.RunState) error {
 	w.reporter.beginWork()
 	defer w.reporter.endWork()
-	awaitTaken := w.reportTaken(life, state.GetTurn())
+	awaitTaken := w.reportTaken(executionCtx, state.GetTurn())
 
 	if summary := w.journal.Summary(); summary.Turn == state.GetTurn() && summary.Ending != nil {
 		// An earlier execution stored the ending, and was lost before it said so.
-		w.countRepeats(current, state)
-	} else if ended, err := w.runAgent(life, current, state); !ended {
+		w.countRepeats(stateCtx, state)
+	} else if ended, err := w.runAgent(executionCtx, stateCtx, state); !ended {
 		return err
 	}
 
 	awaitTaken()
 	w.reporter.endWork()
-	_, err := w.reporter.report(life, &pb.ReportRequest{
+	_, err := w.reporter.report(executionCtx, &pb.ReportRequest{
 		Event:       &pb.ReportRequest_TurnEnded{TurnEnded: w.journal.Summary().Ending},
 		LeaveIfIdle: w.IdleOnComplete == 0 && !w.hasResident(),
 	})
 	return err
 }
 
-// reportTaken tells the run in the background, once the agent has had a head
-// start. The function that it returns cuts that short, and waits for the answer.
+// reportTaken tells the run in the background, so that the agent need not wait.
+// The function that it returns waits for the answer.
 func (w *worker) reportTaken(ctx context.Context, number int32) (await func()) {
 	if w.takenTurn == number {
 		return func() {}
@@ -50,30 +45,27 @@ func (w *worker) reportTaken(ctx context.Context, number int32) (await func()) {
 			w.end(err)
 		}
 	})
-	w.background.Go(func() {
-		time.Sleep(headStart)
-		report()
-	})
+	w.background.Go(report)
 	return report
 }
 
 // runAgent reports whether the turn has an ending in the stored transcript.
-func (w *worker) runAgent(life, current context.Context, state *pb.RunState) (bool, error) {
-	if !w.awaitInputs(current, state) {
+func (w *worker) runAgent(executionCtx, stateCtx context.Context, state *pb.RunState) (bool, error) {
+	if !w.awaitInputs(stateCtx, state) {
 		return false, nil
 	}
 	w.beginTurn(state)
-	ending, err := w.agent.RunTurn(draft.Into(current, w.presenter.draft), &turn{worker: w, state: state})
+	ending, err := w.agent.RunTurn(draft.Into(stateCtx, w.presenter.draft), &turn{worker: w, state: state})
 	w.reporter.setActivity("")
 	// An agent that is being stopped may take that for a failure of its own.
-	if current.Err() != nil && (err != nil || ending.GetFailure() != nil) {
-		return false, w.journal.Flush(life)
+	if stateCtx.Err() != nil && (err != nil || ending.GetFailure() != nil) {
+		return false, w.journal.Flush(executionCtx)
 	}
 	if err != nil {
 		return false, err
 	}
 	ending.Number = state.GetTurn()
-	err = w.storeWithFiles(life, &pb.Entry{Kind: &pb.Entry_TurnEnded{TurnEnded: ending}})
+	err = w.storeWithFiles(executionCtx, &pb.Entry{Kind: &pb.Entry_TurnEnded{TurnEnded: ending}})
 	return err == nil, err
 }
 
@@ -99,7 +91,7 @@ func (w *worker) beginTurn(state *pb.RunState) {
 	inputs := w.feed.takeInputs(func(input *pb.Input) bool { return input.GetNumber() <= state.GetTurnInputsThrough() })
 	w.journal.Record(append(entries, inputs...)...)
 	// Secrets may have been rotated during the wait.
-	w.workspace.ReadCredentials()
+	w.readCredentials()
 }
 
 // countRepeats counts the inputs that an ended turn dropped as repeats. They left

@@ -8,9 +8,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
-	"agentrun.dev/agentrun/internal/workspace"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -29,8 +29,8 @@ func (t *turn) spawn(ctx context.Context, _ *pb.ToolUse, args tools.RunAgentsArg
 		return "", toolError("these prompts are too long for one call: start fewer children at a time")
 	}
 	var err error
-	if request.Checkpoint, err = t.worker.workspace.Checkpoint(ctx); err != nil {
-		return "", workspaceError(err)
+	if request.Checkpoint, err = t.worker.checkpoint(ctx); err != nil {
+		return "", err
 	}
 	response, err := t.worker.Gateway.Spawn(ctx, request)
 	if err != nil {
@@ -72,15 +72,17 @@ func (t *turn) merge(ctx context.Context, _ *pb.ToolUse, args tools.MergeAgentCh
 	if err != nil {
 		return "", err
 	}
-	result, err := t.worker.workspace.Merge(ctx, files.GetRunName(), files.GetBaseCheckpoint(), files.GetCheckpoint())
+	result, err := sandboxapi.Merge.Call(ctx, t.worker.sandboxes.Agent, sandboxapi.MergeRequest{
+		Child: files.GetRunName(), Base: files.GetBaseCheckpoint(), Theirs: files.GetCheckpoint(),
+	})
 	// What is wrong with a child's files need not end its parent.
-	if final, ok := errors.AsType[*workspace.Error](err); ok && !superseded(err) {
+	if final, ok := errors.AsType[*sandboxapi.Error](err); ok && final.Reason != "" && !superseded(err) {
 		return "", toolError(final.Error())
 	}
 	if err != nil {
 		return "", err
 	}
-	return reportOf(result.Report, len(result.Conflicts) > 0)
+	return reportOf(result.Report, result.Conflicted)
 }
 
 // reportOf returns a tool's report as an error if the agent has to act on it.

@@ -5,8 +5,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"sync"
 	"time"
 
@@ -16,20 +14,17 @@ import (
 	"agentrun.dev/agentrun/internal/worker/journal"
 	"agentrun.dev/agentrun/internal/worker/podlog"
 	"agentrun.dev/agentrun/internal/workspace"
+	"agentrun.dev/agentrun/internal/workspace/remote"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
-
-// exitPause lets a child's ending wake its parent before the container's teardown
-// begins, with which that would compete for the CPUs of a small node.
-const exitPause = 50 * time.Millisecond
 
 // Options configure an execution.
 type Options struct {
 	Gateway *client.Client
-	// Dir is the workspace.
-	Dir string
-	// InPlace says that Dir is a user's own folder, which is neither filled nor checkpointed.
-	InPlace        bool
+	// Connect returns the other containers, once they have started.
+	Connect func(context.Context) (Sandboxes, error)
+	// Dir is the workspace, as the sandbox sees it. StateDir is the worker's alone.
+	Dir, StateDir  string
 	IdleOnComplete time.Duration
 	// SkipInitialTurn says that the run may have no turn due.
 	SkipInitialTurn bool
@@ -38,27 +33,21 @@ type Options struct {
 	// Grace is the time for a last checkpoint and report, once Run's context ends.
 	Grace time.Duration
 	// NewAgent is called once the workspace is ready.
-	NewAgent func(Site) (agent.Agent, error)
+	NewAgent func(context.Context, Site) (agent.Agent, error)
 	Masker   *secret.Masker
 	Log      *podlog.Log
 }
 
 // Site is where an agent works.
 type Site struct {
-	Config *pb.WorkerConfig
-	// Dir is the workspace, and StateDir a private folder outside it.
-	Dir, StateDir string
-	// Env is the environment for the agent's processes.
-	Env []string
+	Config    *pb.WorkerConfig
+	Sandboxes Sandboxes
 	// Blobs stores bytes for the run's tree.
 	Blobs workspace.Blobs
-	// Handoff is nil unless the run took over a conversation. Its blobs are among Blobs.
-	Handoff *pb.Handoff
 }
 
 type worker struct {
 	Options
-	stateDir  string
 	journal   *journal.Journal
 	feed      *feed
 	reporter  *reporter
@@ -69,9 +58,10 @@ type worker struct {
 	background sync.WaitGroup
 
 	// These are filled in by setUp.
-	config    *pb.WorkerConfig
-	workspace *workspace.Workspace
-	agent     agent.Agent
+	config       *pb.WorkerConfig
+	sandboxes    Sandboxes
+	repositories remote.Repositories
+	agent        agent.Agent
 
 	// takenTurn is the latest turn that the run knows this worker to have taken up.
 	takenTurn int32
@@ -82,54 +72,43 @@ type worker struct {
 // Run carries out an execution. When ctx ends, as on SIGTERM, it saves what it
 // can and says goodbye. It returns nil unless the execution failed.
 func Run(ctx context.Context, options Options) error {
-	// A hidden name outlives an agent's "rm -rf /tmp/*".
-	stateDir, err := os.MkdirTemp("", ".agentrun-")
-	if err != nil {
-		return fmt.Errorf("the worker needs a writable folder for temporary files: %w", err)
-	}
-	defer os.RemoveAll(stateDir)
-
-	grace, cancel := outlive(ctx, options.Grace)
+	graceCtx, cancel := outlive(ctx, options.Grace)
 	defer cancel()
-	life, end := context.WithCancelCause(grace)
+	executionCtx, end := context.WithCancelCause(graceCtx)
 
-	w := &worker{Options: options, stateDir: stateDir, end: end}
+	w := &worker{Options: options, end: end}
 	w.journal = journal.New(options.Gateway, w.logEntry)
 	w.feed = newFeed(options.Log, func() { end(errOver) })
 	w.reporter = newReporter(options, w.journal, w.feed)
 	w.presenter = newPresenter(options)
 
-	end(w.execute(life, ctx))
+	end(w.execute(executionCtx, ctx))
 	if w.agent != nil {
 		if err := w.agent.Close(); err != nil {
 			w.Log.Printf("stopping the agent: %v", err)
 		}
 	}
 	w.background.Wait()
-	if w.config.GetParentName() != "" && errors.Is(context.Cause(life), errOver) {
-		time.Sleep(exitPause)
-	}
-	return w.conclude(grace, context.Cause(life))
+	return w.conclude(graceCtx, context.Cause(executionCtx))
 }
 
-// execute returns why the execution ended. The agent works until terminated ends,
-// while what was done is stored and reported until life ends.
-func (w *worker) execute(life, terminated context.Context) error {
-	work, cancel := context.WithCancelCause(life)
+// execute returns why the execution ended. The agent works until signalCtx ends,
+// while what was done is stored and reported until executionCtx ends.
+func (w *worker) execute(executionCtx, signalCtx context.Context) error {
+	agentCtx, cancel := context.WithCancelCause(executionCtx)
 	defer cancel(nil)
-	defer context.AfterFunc(terminated, func() { cancel(errTerminated) })()
+	defer context.AfterFunc(signalCtx, func() { cancel(errTerminated) })()
 
-	w.keepRunning(func() error { return w.reporter.run(life) })
-	w.keepRunning(func() error { return w.presenter.run(life) })
-	err := w.setUp(life, work)
+	w.keepRunning(func() error { return w.presenter.run(executionCtx) })
+	err := w.setUp(executionCtx, agentCtx)
 	if err == nil {
-		err = w.follow(life, work)
+		err = w.follow(executionCtx, agentCtx)
 	}
-	if errors.Is(context.Cause(work), errTerminated) && life.Err() == nil {
-		return w.terminate(life)
+	if errors.Is(context.Cause(agentCtx), errTerminated) && executionCtx.Err() == nil {
+		return w.terminate(executionCtx)
 	}
 	// What led up to a failure belongs in the transcript, if it can still be stored.
-	_ = w.journal.Flush(work)
+	_ = w.journal.Flush(agentCtx)
 	return err
 }
 

@@ -154,9 +154,12 @@ func (k *Kubelet) setStatus(ctx context.Context, w *worker, phase corev1.PodPhas
 		conditions = append(conditions, corev1.PodCondition{Type: kind, Status: ready, LastTransitionTime: metav1.Now()})
 	}
 	patch, err := json.Marshal(map[string]corev1.PodStatus{"status": {
-		Phase:             phase,
-		Conditions:        conditions,
-		ContainerStatuses: []corev1.ContainerStatus{{Name: workerpod.Container, State: state, Ready: state.Running != nil}},
+		Phase:      phase,
+		Conditions: conditions,
+		ContainerStatuses: []corev1.ContainerStatus{
+			{Name: workerpod.AgentContainer, State: state, Ready: state.Running != nil},
+			{Name: workerpod.WorkerContainer, State: state, Ready: state.Running != nil},
+		},
 	}})
 	if err == nil {
 		_, err = k.API.Pods(k.Namespace).Patch(ctx, w.pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")

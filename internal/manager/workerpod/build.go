@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,8 +18,10 @@ import (
 )
 
 const (
-	// Container is the name of the worker's container.
-	Container = "agent"
+	// WorkerContainer holds the run's credentials, and runs nothing but the operator's image.
+	WorkerContainer = "worker"
+	// AgentContainer holds the workspace, and runs what the agent asks for.
+	AgentContainer = "agent"
 	// TokenAudience is the audience of a worker's token, which the API server itself refuses.
 	TokenAudience = "agentrun.dev/gateway"
 )
@@ -33,6 +34,8 @@ type Options struct {
 	// GatewayCA is the gateway's CA certificate, as PEM.
 	GatewayCA string
 	Site      Site
+
+	limitRange limitRange
 }
 
 // Build returns the pod of the run's latest execution.
@@ -46,17 +49,15 @@ func (o Options) Build(node *agentrun.Node) (*corev1.Pod, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Name:            run.Status.Execution.PodName,
 			Namespace:       run.Namespace,
-			Labels:          merged(template.Labels, map[string]string{v1.RunLabel: run.Name}),
+			Labels:          merged(template.Labels, map[string]string{v1.RunLabel: run.Name, skipBackup: "true"}),
 			Annotations:     merged(template.Annotations, EvictionAnnotations(false)),
 			OwnerReferences: []metav1.OwnerReference{OwnerReference(run)},
 		},
 		Spec: template.Spec,
 	}
-	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == Container })
-	if i < 0 {
-		return nil, fmt.Errorf("podTemplate: the container %q cannot be removed", Container)
+	if err := o.reassert(&pod.Spec, node); err != nil {
+		return nil, fmt.Errorf("podTemplate: %w", err)
 	}
-	o.reassert(&pod.Spec, &pod.Spec.Containers[i], node)
 	return pod, nil
 }
 
@@ -66,6 +67,9 @@ func OwnerReference(run *v1.AgentRun) metav1.OwnerReference {
 }
 
 const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+// skipBackup keeps Velero from restoring a pod, which could not be the execution of any run.
+const skipBackup = "velero.io/exclude-from-backup"
 
 // EvictionAnnotations tell Cluster Autoscaler and Karpenter whether they may move a pod.
 func EvictionAnnotations(evictable bool) map[string]string {

@@ -51,6 +51,8 @@ func build(t *testing.T, run *v1.AgentRun) (*corev1.Pod, corev1.Container) {
 	return pod, pod.Spec.Containers[slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == "agent" })]
 }
 
+func workerOf(pod *corev1.Pod) corev1.Container { return pod.Spec.Containers[0] }
+
 func variable(container corev1.Container, name string) (found corev1.EnvVar) {
 	// The last of a name wins.
 	for _, variable := range container.Env {
@@ -80,8 +82,8 @@ func TestTheWorkersArguments(t *testing.T) {
 	} {
 		run := runWith(t, commandAgent)
 		change(run)
-		if _, agent := build(t, run); strings.Join(agent.Args, " ") != want {
-			t.Errorf("got %q, want %s", agent.Args, want)
+		if pod, _ := build(t, run); strings.Join(workerOf(pod).Args, " ") != want {
+			t.Errorf("got %q, want %s", workerOf(pod).Args, want)
 		}
 	}
 }
@@ -98,7 +100,8 @@ func TestOnlyAnotherImageNeedsTheBinaryCopiedIn(t *testing.T) {
 		"": false, "image: worker": false, "image: golang": true, "podTemplate: {spec: {containers: [{name: agent, image: golang}]}}": true,
 	} {
 		pod, agent := build(t, runWith(t, commandAgent+settings))
-		if (len(pod.Spec.InitContainers) == 1) != copies || (agent.Command[0] == "/agentrun/bin/agentrun") != copies {
+		if len(pod.Spec.InitContainers) > 0 || slices.Contains(agent.Command, "/agentrun/bin/agentrun") != copies ||
+			(variable(workerOf(pod), workerenv.InstallDir).Value != "") != copies {
 			t.Errorf("with %q the pod has %d init containers and runs %q", settings, len(pod.Spec.InitContainers), agent.Command)
 		}
 	}
@@ -108,10 +111,12 @@ func TestPodTemplateCannotDisplaceWhatTheOperatorReasserts(t *testing.T) {
 	// reasserted picks what must be the same in every pod.
 	reasserted := func(template string) string {
 		pod, agent := build(t, runWith(t, commandAgent+"podTemplate: "+template))
+		worker := workerOf(pod)
 		encoded, _ := yaml.Marshal([]any{
 			pod.Name, pod.Namespace, pod.OwnerReferences, pod.Finalizers, pod.Labels[v1.RunLabel], pod.Spec.RestartPolicy, agent.RestartPolicy,
-			agent.Command, agent.Args, variable(agent, workerenv.GatewayURL), variable(agent, workerenv.GatewayCA), variable(agent, workerenv.RunName),
-			volumeAt(pod, agent, "/var/run/agentrun/gateway"),
+			agent.Command, agent.Args, worker.Command, worker.Args,
+			variable(worker, workerenv.GatewayURL), variable(worker, workerenv.GatewayCA), variable(worker, workerenv.RunName),
+			volumeAt(pod, worker, "/var/run/agentrun/gateway"),
 		})
 		return string(encoded)
 	}
@@ -120,10 +125,10 @@ func TestPodTemplateCannotDisplaceWhatTheOperatorReasserts(t *testing.T) {
 		"its label":              "{metadata: {labels: {agentrun.dev/run: other}}}",
 		"its owner":              "{metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: other, uid: other}]}}",
 		"its restart policy":     "{spec: {restartPolicy: Always, containers: [{name: agent, restartPolicy: Always}]}}",
-		"its command":            "{spec: {containers: [{name: agent, command: [sh], args: [--skip-initial-turn]}]}}",
-		"its gateway":            "{spec: {containers: [{name: agent, env: [{name: AGENTRUN_GATEWAY_URL, value: x}, {name: AGENTRUN_GATEWAY_CA, value: x}, {name: AGENTRUN_NAME, value: x}]}]}}",
+		"its command":            "{spec: {containers: [{name: agent, command: [sh]}, {name: worker, command: [sh], args: [--skip-initial-turn]}]}}",
+		"its gateway":            "{spec: {containers: [{name: worker, env: [{name: AGENTRUN_GATEWAY_URL, value: x}, {name: AGENTRUN_GATEWAY_CA, value: x}, {name: AGENTRUN_NAME, value: x}]}]}}",
 		"its token's volume":     "{spec: {volumes: [{name: agentrun-token, emptyDir: {}}]}}",
-		"its token's mount":      "{spec: {volumes: [{name: x, emptyDir: {}}], containers: [{name: agent, volumeMounts: [{name: x, mountPath: /var/run/agentrun/gateway}]}]}}",
+		"its token's mount":      "{spec: {volumes: [{name: x, emptyDir: {}}], containers: [{name: worker, volumeMounts: [{name: x, mountPath: /var/run/agentrun/gateway}]}]}}",
 		"anything by replacing":  "{spec: {$patch: replace, containers: [{name: sidecar, image: x}, {name: agent, image: worker}]}}",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -137,20 +142,22 @@ func TestPodTemplateCannotDisplaceWhatTheOperatorReasserts(t *testing.T) {
 func TestPodTemplateAddsToThePod(t *testing.T) {
 	pod, agent := build(t, runWith(t, commandAgent+
 		"podTemplate: {metadata: {labels: {team: a}}, spec: {nodeSelector: {gpu: 'yes'}, containers: [{name: db, image: db}, {name: agent, tty: true}]}}"))
-	if pod.Labels["team"] != "a" || pod.Spec.NodeSelector["gpu"] != "yes" || len(pod.Spec.Containers) != 2 || !agent.TTY || agent.Image != "worker" {
+	if pod.Labels["team"] != "a" || pod.Spec.NodeSelector["gpu"] != "yes" || len(pod.Spec.Containers) != 3 || !agent.TTY || agent.Image != "worker" {
 		t.Errorf("got %v", pod)
 	}
 }
 
 func TestABadPodTemplateIsRefusedWithItsFault(t *testing.T) {
 	for template, want := range map[string]string{
-		"{spec: {nodeSelecter: {}}}":                                                         `unknown field "spec.nodeSelecter"`,
-		"{spec: {priority: high}}":                                                           "priority",
-		"{spec: {containers: [{name: agent, $patch: delete}]}}":                              `"agent" cannot be removed`,
-		"{spec: {containers: [{image: x}]}}":                                                 "name",
-		"{spec: {containers: [null]}}":                                                       "podTemplate",
-		"{spec: {containers: [{name: {a: b}}]}}":                                             "podTemplate",
-		"{spec: {$setElementOrder/containers: [1], containers: [{name: [1]}, {name: [1]}]}}": "podTemplate",
+		"{spec: {nodeSelecter: {}}}":                                                                   `unknown field "spec.nodeSelecter"`,
+		"{spec: {containers: [{name: worker, image: celery}]}}":                                        "give a sidecar another name",
+		"{spec: {containers: [{name: agent, volumeMounts: [{name: agentrun-token, mountPath: /t}]}]}}": "cannot mount",
+		"{spec: {priority: high}}":                                                                     "priority",
+		"{spec: {containers: [{name: agent, $patch: delete}]}}":                                        `"agent" cannot be removed`,
+		"{spec: {containers: [{image: x}]}}":                                                           "name",
+		"{spec: {containers: [null]}}":                                                                 "podTemplate",
+		"{spec: {containers: [{name: {a: b}}]}}":                                                       "podTemplate",
+		"{spec: {$setElementOrder/containers: [1], containers: [{name: [1]}, {name: [1]}]}}":           "podTemplate",
 	} {
 		if _, err := tryBuild(runWith(t, commandAgent+"podTemplate: "+template)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %s got %v, want %q", template, err, want)
@@ -166,18 +173,18 @@ workspace: {repositories: [{url: 'https://git/a', secretName: git}]}
 env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: own, key: token}}}]
 `
 	run := runWith(t, settings)
-	pod, agent := build(t, run)
+	pod, _ := build(t, run)
 	config := workerpod.Config(run, 1)
 	for name, secret := range map[string]string{
 		config.GetModel().GetApiKeyVariable():                         "llm",
 		config.GetMcpServers()[0].GetHeaders()[0].GetSecretVariable(): "docs",
 		workerenv.SecretPrefix + "ENV_TOKEN":                          "own",
 	} {
-		if from := variable(agent, name).ValueFrom; from == nil || from.SecretKeyRef.Name != secret || !strings.HasPrefix(name, workerenv.SecretPrefix) {
+		if from := variable(workerOf(pod), name).ValueFrom; from == nil || from.SecretKeyRef.Name != secret || !strings.HasPrefix(name, workerenv.SecretPrefix) {
 			t.Errorf("%s comes from %v, want the Secret %s", name, from, secret)
 		}
 	}
-	if source := volumeAt(pod, agent, config.GetWorkspace().GetRepositories()[0].GetCredentialsDir()); source.Secret.SecretName != "git" {
+	if source := volumeAt(pod, workerOf(pod), config.GetWorkspace().GetRepositories()[0].GetCredentialsDir()); source.Secret.SecretName != "git" {
 		t.Errorf("the repository's credentials come from %v", source)
 	}
 

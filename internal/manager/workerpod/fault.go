@@ -13,18 +13,21 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
 
 // startFault says why a pod's status shows that its worker has not started.
 func startFault(pod *corev1.Pod) *agentrun.Fault {
-	if stop := agentState(pod).Terminated; stop != nil && stop.Reason == "StartError" && pod.DeletionTimestamp == nil &&
-		strings.Contains(stop.Message, "exec") {
-		return &agentrun.Fault{Reason: v1.ReasonWorkerFailed, Message: stop.Message, Final: true}
+	own := ownContainers(pod)
+	for _, status := range own {
+		if stop := status.State.Terminated; stop != nil && stop.Reason == "StartError" && pod.DeletionTimestamp == nil && strings.Contains(stop.Message, "exec") {
+			return execFault(stop.Message)
+		}
 	}
 	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		return &agentrun.Fault{Reason: v1.ReasonUnschedulable, Message: cmp.Or(scheduled.Message, scheduled.Reason)}
 	}
-	if agentState(pod).Running != nil {
+	if len(own) > 0 && !slices.ContainsFunc(own, func(status corev1.ContainerStatus) bool { return status.State.Waiting != nil }) {
 		return nil
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -42,6 +45,13 @@ func startFault(pod *corev1.Pod) *agentrun.Fault {
 		}
 	}
 	return nil
+}
+
+func execFault(message string) *agentrun.Fault {
+	if strings.Contains(message, `"sh"`) {
+		return &agentrun.Fault{Reason: workerenv.ReasonImageUnsuitable, Message: workerenv.MissingProgram("sh").Error(), Final: true}
+	}
+	return &agentrun.Fault{Reason: v1.ReasonWorkerFailed, Message: message, Final: true}
 }
 
 func kubeletFault(message string) *agentrun.Fault {

@@ -12,9 +12,16 @@ func scratchVolume(name string) corev1.Volume {
 
 func mount(spec *corev1.PodSpec, container *corev1.Container, volume corev1.Volume, dir string) {
 	spec.Volumes = setByName(spec.Volumes, func(v corev1.Volume) string { return v.Name }, volume)
-	container.VolumeMounts = setByName(container.VolumeMounts, func(m corev1.VolumeMount) string { return m.MountPath },
-		corev1.VolumeMount{Name: volume.Name, MountPath: dir})
+	container.VolumeMounts = setByName(container.VolumeMounts, mountPath, corev1.VolumeMount{Name: volume.Name, MountPath: dir})
 }
+
+// share mounts a volume that only writer can change.
+func share(spec *corev1.PodSpec, writer, reader *corev1.Container, volume corev1.Volume, dir string) {
+	mount(spec, writer, volume, dir)
+	reader.VolumeMounts = setByName(reader.VolumeMounts, mountPath, corev1.VolumeMount{Name: volume.Name, MountPath: dir, ReadOnly: true})
+}
+
+func mountPath(mount corev1.VolumeMount) string { return mount.MountPath }
 
 func envName(variable corev1.EnvVar) string { return variable.Name }
 

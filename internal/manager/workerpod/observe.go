@@ -21,7 +21,7 @@ const (
 )
 
 // Observe returns what the rules need to know of a pod. It judges the pod by the
-// agent container alone: a sidecar's exit is not the run's.
+// operator's containers alone: a sidecar's exit is not the run's.
 func Observe(pod *corev1.Pod) *agentrun.Pod {
 	observed := &agentrun.Pod{
 		UID:       pod.UID,
@@ -36,18 +36,39 @@ func Observe(pod *corev1.Pod) *agentrun.Pod {
 	return observed
 }
 
-func agentState(pod *corev1.Pod) corev1.ContainerState {
-	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name == Container {
-			return status.State
+// ownContainers returns the statuses of the operator's containers, as far as the kubelet has reported them.
+func ownContainers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.DeleteFunc(slices.Clone(pod.Status.ContainerStatuses), func(status corev1.ContainerStatus) bool {
+		return status.Name != WorkerContainer && status.Name != AgentContainer && !strings.HasPrefix(status.Name, mcpContainerPrefix)
+	})
+}
+
+// firstStopped returns the container whose end led to the others', or nil if none has ended. A sandbox exits
+// with 0 when the worker goes, and the worker fails when a sandbox goes. So a sandbox that failed is the cause.
+func firstStopped(pod *corev1.Pod) (cause *corev1.ContainerStatus) {
+	for _, status := range ownContainers(pod) {
+		switch stop := status.State.Terminated; {
+		case stop == nil:
+		case status.Name != WorkerContainer && stop.ExitCode != 0:
+			return &status
+		case status.Name == WorkerContainer || cause == nil:
+			cause = &status
 		}
 	}
-	return corev1.ContainerState{}
+	return cause
+}
+
+// workerStopped reports whether nothing in the pod can speak for the run any more.
+// In a pod from before the worker had a container of its own, the agent's holds it.
+func workerStopped(pod *corev1.Pod) bool {
+	own := ownContainers(pod)
+	return slices.ContainsFunc(own, func(status corev1.ContainerStatus) bool {
+		return status.State.Terminated != nil && (status.Name == WorkerContainer || len(own) == 1)
+	})
 }
 
 func loss(pod *corev1.Pod, finished bool) *agentrun.Loss {
-	state := agentState(pod)
-	stopped := state.Terminated != nil || finished
+	stopped := workerStopped(pod) || finished
 	disruption := condition(pod, corev1.DisruptionTarget)
 	disrupted := disruption.Status == corev1.ConditionTrue
 
@@ -65,11 +86,12 @@ func loss(pod *corev1.Pod, finished bool) *agentrun.Loss {
 			lost.At = pod.DeletionTimestamp.Time
 		}
 		return lost
-	case stopped:
-		lost := &agentrun.Loss{Message: describeStop(pod, state.Terminated)}
-		if !finished && !state.Terminated.FinishedAt.IsZero() {
+	case finished || firstStopped(pod) != nil:
+		cause := firstStopped(pod)
+		lost := &agentrun.Loss{Message: describeStop(pod, cause)}
+		if !finished && !cause.State.Terminated.FinishedAt.IsZero() {
 			// If the kubelet is evicting the pod, it says so only once all of it has stopped.
-			lost.At = state.Terminated.FinishedAt.Add(verdictPatience)
+			lost.At = cause.State.Terminated.FinishedAt.Add(verdictPatience)
 		}
 		return lost
 	}
@@ -88,10 +110,16 @@ func evictedForOwnUse(message string) bool {
 	return strings.Contains(message, "exceed") || strings.Contains(message, "has larger consumption")
 }
 
-func describeStop(pod *corev1.Pod, agent *corev1.ContainerStateTerminated) string {
-	name, stop := "the worker", agent
+var containerNames = map[string]string{WorkerContainer: "the worker", AgentContainer: "the agent's container"}
+
+func describeStop(pod *corev1.Pod, cause *corev1.ContainerStatus) string {
+	var name string
+	var stop *corev1.ContainerStateTerminated
+	if cause != nil {
+		name, stop = cmp.Or(containerNames[cause.Name], "an MCP server's container"), cause.State.Terminated
+	}
 	for _, status := range pod.Status.InitContainerStatuses {
-		if failed := status.State.Terminated; agent == nil && failed != nil && failed.ExitCode != 0 {
+		if failed := status.State.Terminated; cause == nil && failed != nil && failed.ExitCode != 0 {
 			name, stop = "the init container "+status.Name, failed
 		}
 	}

@@ -68,9 +68,20 @@ func TestWhatAPodShows(t *testing.T) {
 			"final WorkerFailed: exec: not found",
 		},
 
-		"a crash in an OOM kill, while a sidecar runs on": {"status: {phase: Running, " + killed + "}", "crash: the worker exited with 137 (OOMKilled)"},
+		"a crash in an OOM kill, while a sidecar runs on": {"status: {phase: Running, " + killed + "}", "crash: the agent's container exited with 137 (OOMKilled)"},
+		"a crash of the agent's container, and not of the worker that left because of it": {
+			"status: {phase: Failed, containerStatuses: [{name: worker, state: {terminated: {exitCode: 1}}}, {name: agent, state: {terminated: {exitCode: 137, reason: OOMKilled}}}]}",
+			"crash: the agent's container exited with 137 (OOMKilled)",
+		},
+		"a crash of the worker, and not of the agent's container that left because of it": {
+			"status: {phase: Failed, containerStatuses: [{name: agent, state: {terminated: {exitCode: 0}}}, {name: worker, state: {terminated: {exitCode: 2, reason: Error}}}]}",
+			"crash: the worker exited with 2 (Error)",
+		},
+		"the agent's image not pulled, while the worker runs": {
+			"status: {containerStatuses: [{name: agent, state: {waiting: {reason: ErrImagePull, message: golang}}}, {name: worker, state: {running: {}}}]}", "ImagePullFailed: golang",
+		},
 		"a crash once the kubelet has had time to call it an eviction": {
-			"status: {phase: Running, containerStatuses: [{name: agent, state: {terminated: {exitCode: 1, reason: Error, finishedAt: " + noon + "}}}]}",
+			"status: {phase: Running, containerStatuses: [{name: worker, state: {terminated: {exitCode: 1, reason: Error, finishedAt: " + noon + "}}}]}",
 			"crash at 12:00:15: the worker exited with 1 (Error)",
 		},
 		"a crash in an init container": {

@@ -13,35 +13,38 @@ import (
 )
 
 // addSecrets has the kubelet hand Secrets to the worker, so that the manager reads none.
-func addSecrets(spec *corev1.PodSpec, agent *corev1.Container, settings *v1.Settings) {
-	// The user's own Secrets stand under the prefix too, to tell the worker what to mask.
+func addSecrets(spec *corev1.PodSpec, worker, agent *corev1.Container, settings *v1.Settings) {
+	// The user's own Secrets stand under the prefix too, to tell both containers what to mask.
 	for _, variable := range slices.Clone(agent.Env) {
 		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
 			variable.Name = workerenv.SecretPrefix + "ENV_" + variable.Name
-			agent.Env = setByName(agent.Env, envName, variable)
+			agent.Env, worker.Env = setByName(agent.Env, envName, variable), setByName(worker.Env, envName, variable)
 		}
 	}
 	for i, source := range slices.Clone(agent.EnvFrom) {
 		if source.SecretRef != nil {
 			source.Prefix = fmt.Sprintf("%sFROM_%d_", workerenv.SecretPrefix, i)
-			agent.EnvFrom = append(agent.EnvFrom, source)
+			agent.EnvFrom, worker.EnvFrom = append(agent.EnvFrom, source), append(worker.EnvFrom, source)
 		}
 	}
 
 	_, needs := translate(settings)
 	for _, key := range needs.keys {
-		agent.Env = setByName(agent.Env, envName, corev1.EnvVar{
-			Name: secretVariable(key),
-			ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-				LocalObjectReference: corev1.LocalObjectReference{Name: key.Name}, Key: key.Key,
-			}},
-		})
+		worker.Env = setByName(worker.Env, envName, secretEnv(key))
 	}
 	// Unlike a variable, a volume follows the Secret when that is rotated.
 	for _, name := range needs.volumes {
 		source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}}
-		mount(spec, agent, corev1.Volume{Name: "agentrun-git-" + shortHash(name), VolumeSource: source}, credentialsDir(name))
+		volume := corev1.Volume{Name: "agentrun-git-" + shortHash(name), VolumeSource: source}
+		mount(spec, worker, volume, credentialsDir(name))
+		mount(spec, agent, volume, credentialsDir(name))
 	}
+}
+
+func secretEnv(key v1.SecretKey) corev1.EnvVar {
+	return corev1.EnvVar{Name: secretVariable(key), ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+		LocalObjectReference: corev1.LocalObjectReference{Name: key.Name}, Key: key.Key,
+	}}}
 }
 
 // secretNeeds are the Secrets that a worker's configuration refers to.

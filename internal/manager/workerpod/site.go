@@ -43,7 +43,7 @@ func (s Site) pullSecrets() (references []corev1.LocalObjectReference) {
 	return references
 }
 
-// env returns the site's variables, and then the run's own.
+// env returns the site's variables, but for those that the run sets itself.
 func (s Site) env(own []corev1.EnvVar) []corev1.EnvVar {
 	// Were only its own case replaced, a run's HTTPS_PROXY would lose to the site's https_proxy.
 	variables := slices.DeleteFunc(s.Proxy.Variables(), func(site egress.Variable) bool {
@@ -55,10 +55,10 @@ func (s Site) env(own []corev1.EnvVar) []corev1.EnvVar {
 	if s.CABundle != "" {
 		variables = append(variables, egress.Variable{Name: workerenv.CABundle, Value: s.CABundle})
 	}
-	env := []corev1.EnvVar{{Name: "HOME", Value: workerenv.Home}}
+	var env []corev1.EnvVar
 	for _, variable := range variables {
 		// The kubelet expands $(NAME), and makes $ of $$.
 		env = append(env, corev1.EnvVar{Name: variable.Name, Value: strings.ReplaceAll(variable.Value, "$", "$$")})
 	}
-	return setByName(env, envName, own...)
+	return env
 }

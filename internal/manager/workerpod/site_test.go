@@ -43,7 +43,7 @@ func TestARunsProxyReplacesTheSitesInEitherCase(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	agent := buildAt(t, workerpod.Site{Proxy: proxy}, "env: [{name: HTTPS_PROXY, value: own}]").Containers[0]
+	agent := buildAt(t, workerpod.Site{Proxy: proxy}, "env: [{name: HTTPS_PROXY, value: own}]").Containers[1]
 	for name, want := range map[string]string{
 		"HTTPS_PROXY": "own", "https_proxy": "", "http_proxy": "http://me:pa$$$$word@site", workerenv.SecretPrefix + "PROXY_1": "pa$$$$word",
 	} {

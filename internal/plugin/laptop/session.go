@@ -6,10 +6,13 @@ import (
 	"context"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"agentrun.dev/agentrun/internal/sandbox"
+	"agentrun.dev/agentrun/internal/sandbox/machine"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker"
 	"agentrun.dev/agentrun/internal/worker/agent"
@@ -99,24 +102,30 @@ func (s *Session) Resume() {
 
 func (s *Session) execute(exited chan<- struct{}) {
 	defer close(exited)
+	if err := s.runWorker(); err != nil {
+		s.run.abandonTurn(err)
+	}
+}
+
+func (s *Session) runWorker() error {
 	masker := secret.NewMasker(s.options.APIKey)
 	log := podlog.New(io.Discard, masker)
-	gateway, stop := serve(s.run)
-	defer stop()
+	gateway, stopGateway := serve(s.run)
+	defer stopGateway()
+	folder, stopSandbox := sandbox.InProcess(sandbox.Options{Dir: s.options.Dir, InPlace: true, Env: s.withoutKey(os.Environ()), Masker: masker})
+	defer stopSandbox()
 	// The worker ends when the run tells it to, so that it leaves open calls open.
-	err := worker.Run(context.Background(), worker.Options{
-		Gateway: client.Over(gateway, "http://laptop", log), Dir: s.options.Dir, InPlace: true,
+	return worker.Run(context.Background(), worker.Options{
+		Gateway: client.Over(gateway, "http://laptop", log), Dir: s.options.Dir,
+		Connect:        func(context.Context) (worker.Sandboxes, error) { return worker.Sandboxes{Agent: folder}, nil },
 		IdleOnComplete: math.MaxInt64, SkipInitialTurn: true, Grace: time.Second, Masker: masker, Log: log,
-		NewAgent: func(site worker.Site) (agent.Agent, error) {
-			return builtin.New(builtin.Options{
-				Config: site.Config, Dir: site.Dir, Env: s.withoutKey(site.Env), Unsandboxed: true,
+		NewAgent: func(ctx context.Context, site worker.Site) (agent.Agent, error) {
+			return builtin.New(ctx, builtin.Options{
+				Config: site.Config, Dir: s.options.Dir, Sandbox: folder, Confines: machine.Machine{Dir: s.options.Dir}.Confines,
 				Secrets: secret.Variables{keyVariable: s.options.APIKey}, Masker: masker,
 			})
 		},
 	})
-	if err != nil {
-		s.run.abandonTurn(err)
-	}
 }
 
 func (s *Session) withoutKey(environment []string) []string {

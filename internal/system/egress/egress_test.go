@@ -145,7 +145,7 @@ func TestTrustAddsToWhatEachProgramTrustsAlready(t *testing.T) {
 	}
 	t.Setenv("SSL_CERT_FILE", filepath.Join(dir, "0.crt"))
 	t.Setenv("NODE_EXTRA_CA_CERTS", filepath.Join(dir, "1.crt"))
-	if err := egress.Trust("company"); err != nil {
+	if err := egress.Trust("company", t.TempDir()); err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{

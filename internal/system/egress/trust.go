@@ -18,11 +18,12 @@ const gitVariable = "GIT_SSL_CAINFO"
 
 // Trust has this process, and those that it starts, trust bundle beside what they would.
 // It must come before the first TLS connection, since Go reads the system's CAs once.
-func Trust(bundle string) error {
+// It keeps its files under parent, or among the temporary files if that is empty.
+func Trust(bundle, parent string) error {
 	if bundle == "" {
 		return nil
 	}
-	dir, err := os.MkdirTemp("", "agentrun-ca-")
+	dir, err := os.MkdirTemp(parent, "agentrun-ca-")
 	if err != nil {
 		return err
 	}

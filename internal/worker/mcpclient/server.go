@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -33,11 +34,11 @@ const (
 // Options say how to reach a server.
 type Options struct {
 	Config *pb.McpServer
-	// Dir and Env are for a server that is a command.
-	Dir     string
-	Env     []string
-	Secrets secret.Variables
-	Masker  *secret.Masker
+	// Sandbox runs a server that is a command, unless OwnSandboxes has one under the server's name.
+	Sandbox      *sandboxapi.Peer
+	OwnSandboxes map[string]*sandboxapi.Peer
+	Secrets      secret.Variables
+	Masker       *secret.Masker
 	// A timeout of zero means the default.
 	StartTimeout, CallTimeout time.Duration
 }

@@ -22,9 +22,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/model"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+	"agentrun.dev/agentrun/test/sandboxtest"
 )
 
 const (
@@ -76,7 +78,7 @@ func fromSecret(name string) *pb.NamedValue {
 func newServer(t *testing.T, config *pb.McpServer) *Server {
 	config.Name = "s"
 	server := New(Options{
-		Config: config, Dir: t.TempDir(), Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()},
+		Config: config, OwnSandboxes: map[string]*sandboxapi.Peer{"s": sandboxtest.Start(t, t.TempDir(), token)},
 		Secrets: secret.Variables{"S": token + "\n"}, Masker: secret.NewMasker(token),
 	})
 	t.Cleanup(server.Close)

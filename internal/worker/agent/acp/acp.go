@@ -9,15 +9,14 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"time"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/modelproxy"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/preset"
-	"agentrun.dev/agentrun/internal/worker/agent/acp/sessionfiles"
 	"agentrun.dev/agentrun/internal/worker/agent/approval"
 	"agentrun.dev/agentrun/internal/worker/draft"
 	"agentrun.dev/agentrun/internal/worker/mcpclient"
@@ -31,14 +30,14 @@ const RelayCommand = "relay"
 // Options say what to run, and where.
 type Options struct {
 	Config *pb.WorkerConfig
-	// Dir is the workspace, and StateDir a private folder outside it.
-	Dir, StateDir string
-	// Home is the HOME of Env, which is the agent's whole environment.
-	Home    string
-	Env     []string
-	Secrets secret.Variables
-	Masker  *secret.Masker
-	Blobs   workspace.Blobs
+	// Dir is the workspace, and SharedDir a folder that the worker writes and the sandbox only reads.
+	Dir, SharedDir string
+	Sandbox        *sandboxapi.Peer
+	// MCPSandboxes are the containers of the MCP servers that have their own, by name.
+	MCPSandboxes map[string]*sandboxapi.Peer
+	Secrets      secret.Variables
+	Masker       *secret.Masker
+	Blobs        workspace.Blobs
 	// Timeouts of zero mean the defaults.
 	Timeouts Timeouts
 }
@@ -60,7 +59,6 @@ type Agent struct {
 	options   Options
 	preset    preset.Preset
 	approvals approval.Patterns
-	files     *sessionfiles.Keeper
 	servers   *mcpclient.Set
 	toolbox   toolbox
 	// proxy is nil if the agent finds its own model.
@@ -94,11 +92,7 @@ func New(options Options) (*Agent, error) {
 	}
 	options.Masker.Add(options.Secrets.Values()...)
 	a.servers = mcpclient.NewSet(config.GetMcpServers(), mcpclient.Options{
-		Dir: options.Dir, Env: options.Env, Secrets: options.Secrets, Masker: options.Masker,
-	})
-	a.files = sessionfiles.New(sessionfiles.Options{
-		Home: options.Home, Paths: a.preset.SessionPaths, StateDir: filepath.Join(options.StateDir, "session"),
-		Blobs: options.Blobs, Masker: options.Masker, MaxBytes: config.GetWorkspace().GetMaxBytes(),
+		Sandbox: options.Sandbox, OwnSandboxes: options.MCPSandboxes, Secrets: options.Secrets, Masker: options.Masker,
 	})
 	if config.GetModel() != nil {
 		a.proxy, err = modelproxy.Start(config.GetModel(), options.Secrets[config.GetModel().GetApiKeyVariable()], options.Masker)

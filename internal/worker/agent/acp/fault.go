@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os/exec"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -63,7 +62,7 @@ func (f *fault) ending(process *link.Link) *pb.TurnEnded {
 func (t *turn) exitFault() error {
 	result, err := t.running.link.Exit()
 	switch {
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist):
 		return faultf(reasonAgentNotFound, "%q, or the interpreter that it names, is not in the image: "+
 			"set image to one that has it, or install it with workspace.setup", t.preset.Command[0])
 	case err != nil:

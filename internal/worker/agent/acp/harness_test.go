@@ -10,16 +10,19 @@ import (
 	"sync"
 	"testing"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/system/plaintext"
+	"agentrun.dev/agentrun/internal/worker"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/agent/acp"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/toolserver"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/test/blobs"
 	ms "agentrun.dev/agentrun/test/modelserver"
+	"agentrun.dev/agentrun/test/sandboxtest"
 )
 
 const keyVariable = "AGENTRUN_SECRET_0"
@@ -109,8 +112,8 @@ func (r *run) tryTurn(ctx context.Context, inputs ...*pb.Input) (*pb.TurnEnded, 
 		state, err := os.MkdirTemp("", "acp")
 		must(r.t, err)
 		r.t.Cleanup(func() { _ = os.RemoveAll(state) })
-		r.options.StateDir, r.options.Home = state, r.t.TempDir()
-		r.options.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.options.Home}
+		r.options.SharedDir, r.options.Sandbox = state, sandboxtest.Start(r.t, r.options.Dir, ms.Key)
+		worker.ServeBlobs(r.options.Sandbox, r.options.Blobs, state)
 		r.agent, err = acp.New(r.options)
 		must(r.t, err)
 	}
@@ -205,4 +208,10 @@ func occurs(t *testing.T, got, part string, times int) {
 	if n := strings.Count(got, part); n != times {
 		t.Errorf("%q occurs %d times, and not %d, in %q", part, n, times, plaintext.Shorten(got, 4<<10))
 	}
+}
+
+func (r *run) home() string {
+	description, err := sandboxapi.Describe.Call(r.t.Context(), r.options.Sandbox, sandboxapi.None{})
+	must(r.t, err)
+	return description.Home
 }

@@ -1,15 +1,16 @@
 package acp
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	protocol "github.com/coder/acp-go-sdk"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/system/process"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/link"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/preset"
@@ -21,8 +22,8 @@ type running struct {
 	link   *link.Link
 	server *toolserver.Server
 	launch preset.Launch
-	// self is this program, through which the agent reaches server.
-	self string
+	// sandbox names the program through which the agent reaches server.
+	sandbox sandboxapi.Description
 
 	// prompt is the request that the agent is working on, if it is valid.
 	prompt jsonrpc.ID
@@ -38,23 +39,24 @@ type running struct {
 	noiseNoted bool
 }
 
-func (a *Agent) startProcess() (*running, error) {
-	self, err := os.Executable()
+func (a *Agent) startProcess(ctx context.Context) (*running, error) {
+	sandbox, err := sandboxapi.Describe.Call(ctx, a.options.Sandbox, sandboxapi.None{})
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(a.options.StateDir, "")
-	if err != nil {
+	// The agent's container may run as another user.
+	dir := filepath.Join(a.options.SharedDir, newID("acp"))
+	if err := os.Mkdir(dir, 0o755); err != nil {
 		return nil, err
 	}
 	server, err := toolserver.Start(dir, a.toolbox.definitions)
 	if err != nil {
 		return nil, err
 	}
-	r := &running{server: server, self: self, calls: map[protocol.ToolCallId]*toolCall{}}
+	r := &running{server: server, sandbox: sandbox, calls: map[protocol.ToolCallId]*toolCall{}}
 	r.launch = a.preset.Launch(a.presetRun(r))
-	if err = writeFiles(a.options.Home, r.launch.Files); err == nil {
-		r.link, err = link.Start(process.Command{Args: a.preset.Command, Dir: a.options.Dir, Env: a.environment(r.launch)}, a.options.Masker)
+	if err = a.writeFiles(ctx, r.launch.Files); err == nil {
+		r.link, err = link.Start(a.options.Sandbox, process.Command{Args: a.preset.Command, Env: a.environment(r)}, a.options.Masker)
 	}
 	if err != nil {
 		server.Close()
@@ -65,7 +67,7 @@ func (a *Agent) startProcess() (*running, error) {
 
 func (a *Agent) presetRun(r *running) preset.Run {
 	run := preset.Run{
-		Model: a.options.Config.GetModel(), Home: a.options.Home, Instructions: a.instructions(), NeedsApproval: a.needsApproval,
+		Model: a.options.Config.GetModel(), Home: r.sandbox.Home, Instructions: a.instructions(), NeedsApproval: a.needsApproval,
 	}
 	if a.proxy != nil {
 		run.URL, run.Token = a.proxy.URL, a.proxy.Token
@@ -73,36 +75,26 @@ func (a *Agent) presetRun(r *running) preset.Run {
 	if len(a.approvals) > 0 {
 		// A hook that fails in any other way than with 2 and a reason lets the tool run.
 		run.Hook = fmt.Sprintf("%s %s %s || { echo 'the worker did not answer' >&2; exit 2; }",
-			process.ShellQuote(r.self), RelayCommand, process.ShellQuote(r.server.HookSocket))
+			process.ShellQuote(r.sandbox.Program), RelayCommand, process.ShellQuote(r.server.HookSocket))
 	}
 	return run
 }
 
-func (a *Agent) environment(launch preset.Launch) []string {
-	env := slices.Clone(a.options.Env)
-	for name, value := range launch.Env {
+func (a *Agent) environment(r *running) (env []string) {
+	for name, value := range r.launch.Env {
 		env = append(env, name+"="+value)
 	}
 	if a.proxy == nil {
 		return env
 	}
 	// Agents would send even loopback requests to an HTTP_PROXY.
-	direct := "127.0.0.1"
-	for _, variable := range a.options.Env {
-		if name, hosts, _ := strings.Cut(variable, "="); strings.EqualFold(name, "NO_PROXY") && hosts != "" {
-			direct = hosts + "," + direct
-		}
-	}
+	direct := strings.TrimPrefix(r.sandbox.NoProxy+",127.0.0.1", ",")
 	return append(env, "NO_PROXY="+direct, "no_proxy="+direct)
 }
 
-func writeFiles(home string, files map[string]string) error {
+func (a *Agent) writeFiles(ctx context.Context, files map[string]string) error {
 	for name, content := range files {
-		path := filepath.Join(home, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		if _, err := sandboxapi.WriteHomeFile.Stream(ctx, a.options.Sandbox, name, sandboxapi.Streams{In: strings.NewReader(content)}); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -38,14 +39,18 @@ func (a *Agent) Save(ctx context.Context) (*pb.SessionCheckpoint, error) {
 	if !a.unsaved || a.session == nil {
 		return nil, nil
 	}
-	id, err := a.files.Save(ctx)
+	stored, err := sandboxapi.SaveSession.Call(ctx, a.options.Sandbox, a.sessionFiles())
 	if err != nil {
 		return nil, err
 	}
 	a.unsaved = false
-	if id == "" || id == a.session.GetFiles().GetId() {
+	if stored.ID == "" || stored.ID == a.session.GetFiles().GetId() {
 		return nil, nil
 	}
-	a.session.Files = &pb.Checkpoint{Id: id}
+	a.session.Files = &pb.Checkpoint{Id: stored.ID}
 	return proto.CloneOf(a.session), nil
+}
+
+func (a *Agent) sessionFiles() sandboxapi.Session {
+	return sandboxapi.Session{Paths: a.preset.SessionPaths, MaxBytes: a.options.Config.GetWorkspace().GetMaxBytes()}
 }

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	protocol "github.com/coder/acp-go-sdk"
 	"google.golang.org/protobuf/proto"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/toolserver"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -21,7 +23,7 @@ func (t *turn) start(ctx context.Context) error {
 	defer t.worker.SetActivity("")
 	lost := t.restoreSession(ctx)
 	var err error
-	if t.running, err = t.startProcess(); err != nil {
+	if t.running, err = t.startProcess(ctx); err != nil {
 		return faultf(reasonAgentFailed, "the agent could not start: %v", err)
 	}
 	hello, err := request[protocol.InitializeResponse](ctx, t, protocol.AgentMethodInitialize, protocol.InitializeRequest{
@@ -61,7 +63,9 @@ func (t *turn) restoreSession(ctx context.Context) error {
 	}
 	for i, entry := range slices.Backward(t.worker.Transcript()) {
 		if saved := entry.GetSessionCheckpoint(); saved.GetName() == t.preset.Name {
-			if err := t.files.Restore(ctx, saved.GetFiles().GetId()); err != nil {
+			files := t.sessionFiles()
+			files.Checkpoint = saved.GetFiles().GetId()
+			if _, err := sandboxapi.RestoreSession.Call(ctx, t.options.Sandbox, files); err != nil {
 				return fmt.Errorf("its session's files could not be restored: %w", err)
 			}
 			t.session = proto.CloneOf(saved)
@@ -92,14 +96,17 @@ func (t *turn) adopt(ctx context.Context, given *pb.AgentSession) error {
 	if t.proxy != nil && t.preset.Repoint != nil {
 		file = t.preset.Repoint(file)
 	}
-	return t.files.Place(t.preset.Adopt(given, t.options.Dir), file)
+	files := t.sessionFiles()
+	files.File = t.preset.Adopt(given, t.options.Dir)
+	_, err = sandboxapi.PlaceSession.Stream(ctx, t.options.Sandbox, files, sandboxapi.Streams{In: bytes.NewReader(file)})
+	return err
 }
 
 func (t *turn) sessionParams(capabilities protocol.AgentCapabilities) protocol.NewSessionRequest {
 	r := t.running
 	params := protocol.NewSessionRequest{Cwd: t.options.Dir, Meta: r.launch.Meta, McpServers: []protocol.McpServer{{
 		Stdio: &protocol.McpServerStdio{
-			Name: toolserver.Name, Command: r.self, Args: []string{RelayCommand, r.server.ToolSocket}, Env: []protocol.EnvVariable{},
+			Name: toolserver.Name, Command: r.sandbox.Program, Args: []string{RelayCommand, r.server.ToolSocket}, Env: []protocol.EnvVariable{},
 		},
 	}}}
 	if !r.launch.Instructed && capabilities.SessionCapabilities.SystemPrompt != nil {

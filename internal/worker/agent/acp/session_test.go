@@ -25,8 +25,8 @@ func TestANewExecution(t *testing.T) {
 		if r.lastPrompt() != "Next." {
 			t.Errorf("the prompt is %q", r.lastPrompt())
 		}
-		session, _ := os.ReadFile(filepath.Join(r.options.Home, puppetSession))
-		credentials, _ := os.ReadFile(filepath.Join(r.options.Home, ".puppet/credentials"))
+		session, _ := os.ReadFile(filepath.Join(r.home(), puppetSession))
+		credentials, _ := os.ReadFile(filepath.Join(r.home(), ".puppet/credentials"))
 		if string(session) != "xx" || string(credentials) != "login" {
 			t.Errorf("the session is %q, and the credentials %q", session, credentials)
 		}

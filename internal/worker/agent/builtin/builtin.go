@@ -8,6 +8,7 @@ package builtin
 import (
 	"context"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/agent/approval"
@@ -23,29 +24,30 @@ import (
 type Options struct {
 	Config *pb.WorkerConfig
 	// Dir is the workspace, which must be filled already.
-	Dir string
-	// Env is the whole environment of the processes that the agent starts.
-	Env     []string
-	Secrets secret.Variables
-	Masker  *secret.Masker
-	// Unsandboxed has a user approve each command, and each file outside Dir or inside a .git.
-	Unsandboxed bool
+	Dir     string
+	Sandbox *sandboxapi.Peer
+	// MCPSandboxes are the containers of the MCP servers that have their own, by name.
+	MCPSandboxes map[string]*sandboxapi.Peer
+	Secrets      secret.Variables
+	Masker       *secret.Masker
+	// Confines is set on a user's own machine. There the user approves each use of the
+	// machine's tools for which it does not hold.
+	Confines func(*pb.ToolUse) bool
 }
 
 type builtin struct {
 	config    *pb.WorkerConfig
 	approvals approval.Patterns
-	// exposed is the machine, if it is no sandbox.
-	exposed *local.Machine
-	model   model.Client
-	toolbox *toolbox
-	history history.History
+	confines  func(*pb.ToolUse) bool
+	model     model.Client
+	toolbox   *toolbox
+	history   history.History
 	// truncationNoted says that the transcript tells of a server that cuts requests.
 	truncationNoted bool
 }
 
 // New returns the agent. It connects to nothing before its first turn.
-func New(options Options) (agent.Agent, error) {
+func New(ctx context.Context, options Options) (agent.Agent, error) {
 	config := options.Config
 	approvals, err := approval.Parse(config.GetRequireApproval())
 	if err != nil {
@@ -60,18 +62,17 @@ func New(options Options) (agent.Agent, error) {
 		return nil, err
 	}
 	options.Masker.Add(options.Secrets.Values()...)
-	machine := local.Machine{Dir: options.Dir, Env: options.Env, Masker: options.Masker}
+	machine, err := local.Tools(ctx, options.Sandbox)
+	if err != nil {
+		return nil, err
+	}
 	box := &toolbox{
-		system: systemPrompt(config, repositories, machine), machine: machine.Tools(),
+		system: systemPrompt(ctx, options, repositories), machine: machine,
 		servers: mcpclient.NewSet(config.GetMcpServers(), mcpclient.Options{
-			Dir: options.Dir, Env: options.Env, Secrets: options.Secrets, Masker: options.Masker,
+			Sandbox: options.Sandbox, OwnSandboxes: options.MCPSandboxes, Secrets: options.Secrets, Masker: options.Masker,
 		}),
 	}
-	b := &builtin{config: config, approvals: approvals, model: client, toolbox: box}
-	if options.Unsandboxed {
-		b.exposed = &machine
-	}
-	return b, nil
+	return &builtin{config: config, approvals: approvals, confines: options.Confines, model: client, toolbox: box}, nil
 }
 
 func (b *builtin) RunTurn(ctx context.Context, worker agent.Turn) (*pb.TurnEnded, error) {

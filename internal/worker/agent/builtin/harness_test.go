@@ -11,6 +11,7 @@ import (
 
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/sandbox"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -34,10 +35,11 @@ type failer interface {
 
 // run plays the worker for one conversation.
 type run struct {
-	t       failer
-	options Options
-	model   *ms.Model
-	agent   agent.Agent
+	t           failer
+	options     Options
+	model       *ms.Model
+	agent       agent.Agent
+	stopSandbox func()
 
 	entries []*pb.Entry
 	summary transcript.Summary
@@ -75,7 +77,6 @@ func runOn(t failer, server *ms.Server, api ms.API, dir string, script ms.Script
 			Model:   &pb.ModelConfig{Api: wireAPIs[api], Name: "m", BaseUrl: server.BaseURL(api), ApiKeyVariable: "KEY"},
 		},
 		Dir:     dir,
-		Env:     []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir},
 		Secrets: secret.Variables{"KEY": ms.Key},
 		Masker:  secret.NewMasker(ms.Key),
 	}}
@@ -114,7 +115,10 @@ func (r *run) resume() *pb.TurnEnded {
 
 func (r *run) work(ctx context.Context) (ending *pb.TurnEnded, err error) {
 	if r.agent == nil {
-		if r.agent, err = New(r.options); err != nil {
+		r.options.Sandbox, r.stopSandbox = sandbox.InProcess(sandbox.Options{
+			Dir: r.options.Dir, Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.options.Dir}, Masker: secret.NewMasker(ms.Key),
+		})
+		if r.agent, err = New(ctx, r.options); err != nil {
 			return nil, err
 		}
 	}
@@ -128,6 +132,7 @@ func (r *run) work(ctx context.Context) (ending *pb.TurnEnded, err error) {
 func (r *run) loseWorker() {
 	if r.agent != nil {
 		_ = r.agent.Close()
+		r.stopSandbox()
 	}
 	r.agent = nil
 }

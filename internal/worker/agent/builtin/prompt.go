@@ -1,17 +1,17 @@
 package builtin
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/system/plaintext"
-	"agentrun.dev/agentrun/internal/worker/agent/builtin/local"
 	"agentrun.dev/agentrun/internal/worker/briefing"
 	"agentrun.dev/agentrun/internal/workspace/remote"
-	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 const (
@@ -24,10 +24,11 @@ var basePrompt string
 
 // systemPrompt holds nothing that differs between executions, such as a time or a
 // pod's name, so that the prompt cache outlives them.
-func systemPrompt(config *pb.WorkerConfig, repositories remote.Repositories, machine local.Machine) string {
+func systemPrompt(ctx context.Context, options Options, repositories remote.Repositories) string {
+	config := options.Config
 	prompt := strings.TrimSpace(basePrompt) + briefing.Speakers()
-	folders := []string{machine.Dir}
-	about := fmt.Sprintf("Your workspace is %s.", machine.Dir)
+	folders := []string{options.Dir}
+	about := fmt.Sprintf("Your workspace is %s.", options.Dir)
 	for _, repository := range repositories {
 		about += fmt.Sprintf(" %s is a git repository.", repository.Dir)
 		if !slices.Contains(folders, repository.Dir) {
@@ -36,7 +37,7 @@ func systemPrompt(config *pb.WorkerConfig, repositories remote.Repositories, mac
 	}
 	for _, folder := range folders {
 		path := filepath.Join(folder, guideName)
-		prompt += briefing.Section(path, readGuide(machine, path))
+		prompt += briefing.Section(path, readGuide(ctx, options, path))
 	}
 	prompt += briefing.Section("Instructions for this run", config.GetInstructions())
 
@@ -44,19 +45,15 @@ func systemPrompt(config *pb.WorkerConfig, repositories remote.Repositories, mac
 }
 
 // readGuide returns nothing for a file that is missing or cannot be read.
-func readGuide(machine local.Machine, path string) string {
-	content, whole, err := machine.ReadStart(path, maxGuideBytes)
+func readGuide(ctx context.Context, options Options, path string) string {
+	guide, err := sandboxapi.ReadText.Call(ctx, options.Sandbox, sandboxapi.ReadTextRequest{Path: path, Limit: maxGuideBytes})
 	if err != nil {
 		return ""
 	}
-	// The writer is not closed after a cut, so it holds back a secret's first half.
-	var guide strings.Builder
-	masked := machine.Masker.Writer(&guide)
-	_, _ = masked.Write([]byte(strings.TrimPrefix(content, "\uFEFF")))
-	if whole {
-		_ = masked.Close()
-	} else {
-		guide.WriteString("\n[The file goes on; read the rest with read_file]")
+	// Masks can lengthen a text, but only a sandbox that the agent has replaced doubles it.
+	text := plaintext.Shorten(options.Masker.Mask(guide.Text), 2*maxGuideBytes)
+	if !guide.Whole {
+		text += "\n[The file goes on; read the rest with read_file]"
 	}
-	return plaintext.Valid(guide.String())
+	return text
 }

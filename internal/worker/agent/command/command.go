@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
-	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 	"agentrun.dev/agentrun/internal/system/process"
 	"agentrun.dev/agentrun/internal/worker/agent"
@@ -32,13 +30,10 @@ const (
 
 // Options say what to run, and where.
 type Options struct {
-	Config *pb.WorkerConfig
-	// Dir is the workspace.
-	Dir string
-	// StateDir is a private folder outside the workspace.
-	StateDir string
-	Env      []string
-	Masker   *secret.Masker
+	Config  *pb.WorkerConfig
+	Sandbox *sandboxapi.Peer
+	// SharedDir is a folder that the worker writes, and the sandbox only reads.
+	SharedDir string
 	// Output is given the program's output as it comes, masked.
 	Output func(text string)
 }
@@ -75,14 +70,14 @@ func (a *Agent) RunTurn(ctx context.Context, turn agent.Turn) (*pb.TurnEnded, er
 	}
 
 	turn.SetActivity("running " + command.Args[0])
-	result, err := process.Run(ctx, command)
+	result, err := a.options.Sandbox.Run(ctx, command)
 	server.close()
 	output.close()
 
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist):
 		return agent.Failed("CommandNotFound", "%q, or the interpreter that it names, is not in the image: %v", command.Args[0], err), nil
 	case err != nil:
 		return agent.Failed("CommandFailed", "the command could not start: %v", err), nil
@@ -95,22 +90,22 @@ func (a *Agent) RunTurn(ctx context.Context, turn agent.Turn) (*pb.TurnEnded, er
 	}
 }
 
-func (a *Agent) socket() string { return filepath.Join(a.options.StateDir, "tools.sock") }
+func (a *Agent) socket() string { return filepath.Join(a.options.SharedDir, "tools.sock") }
 
 func (a *Agent) command(turn agent.Turn, output *output) (process.Command, error) {
-	promptFile := filepath.Join(a.options.StateDir, "prompt")
-	if err := os.WriteFile(promptFile, []byte(promptOf(turn.Transcript())), 0o600); err != nil {
+	promptFile := filepath.Join(a.options.SharedDir, "prompt")
+	if err := os.WriteFile(promptFile, []byte(promptOf(turn.Transcript())), 0o644); err != nil {
 		return process.Command{}, err
 	}
 	return process.Command{
 		Args: a.options.Config.GetCommand(),
-		Dir:  a.options.Dir,
-		Env: append(slices.Clip(a.options.Env),
-			workerenv.RunName+"="+a.options.Config.GetRunName(),
-			parentVariable+"="+a.options.Config.GetParentName(),
+		Env: []string{
+			workerenv.RunName + "=" + a.options.Config.GetRunName(),
+			parentVariable + "=" + a.options.Config.GetParentName(),
 			fmt.Sprintf("%s=%d", turnVariable, turn.Number()),
-			promptFileVariable+"="+promptFile,
-			SocketVariable+"="+a.socket()),
+			promptFileVariable + "=" + promptFile,
+			SocketVariable + "=" + a.socket(),
+		},
 		Stdin:  encodeInputs(turn),
 		Stdout: output.stdout,
 		Stderr: output.stderr,

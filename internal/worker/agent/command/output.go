@@ -57,9 +57,8 @@ func newOutput(turn agent.Turn, options Options) *output {
 			options.Output(text)
 			o.add(text)
 		})
-		masked := options.Masker.Writer(io.MultiWriter(lines, also))
-		o.closers = append(o.closers, masked, lines)
-		return masked
+		o.closers = append(o.closers, lines)
+		return io.MultiWriter(lines, also)
 	}
 	o.stdout, o.stderr = stream(o.result), stream(io.Discard)
 	return o

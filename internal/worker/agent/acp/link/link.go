@@ -15,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/system/process"
 )
@@ -43,7 +44,7 @@ type Link struct {
 }
 
 // Start starts an agent. If that fails, Messages closes and Exit says why.
-func Start(command process.Command, masker *secret.Masker) (*Link, error) {
+func Start(sandbox *sandboxapi.Peer, command process.Command, masker *secret.Masker) (*Link, error) {
 	input, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func Start(command process.Command, masker *secret.Masker) (*Link, error) {
 	stderr := masker.Writer(l.stderr)
 	command.Input, command.Stdout, command.Stderr, command.EndGroup = input, output, stderr, true
 	go func() {
-		l.result, l.err = process.Run(ctx, command)
+		l.result, l.err = sandbox.Run(ctx, command)
 		_, _, _ = input.Close(), stderr.Close(), output.Close()
 	}()
 	go func() {

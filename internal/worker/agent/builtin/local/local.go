@@ -1,23 +1,17 @@
-// Package local holds the built-in agent's tools that act on its own machine: a
+// Package local offers the built-in agent the tools that act in its sandbox: a
 // shell, and reading, writing and editing files.
 package local
 
 import (
 	"context"
-	"path/filepath"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/tools"
-	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
-// Machine is where the tools act.
-type Machine struct {
-	// Dir is where commands start, and what relative paths are relative to.
-	Dir string
-	// Env is the whole environment of commands.
-	Env    []string
-	Masker *secret.Masker
-}
+// maxResultBytes is above what any of the tools gives, unless the agent has replaced it.
+const maxResultBytes = 64 << 10
 
 // Tool is a tool that the agent runs itself.
 type Tool struct {
@@ -28,27 +22,22 @@ type Tool struct {
 	Run func(ctx context.Context, arguments string) (string, error)
 }
 
-// Tools returns the tools, always in the same order.
-func (m Machine) Tools() []Tool {
-	return []Tool{m.shellTool(), m.readTool(), m.writeTool(), m.editTool()}
-}
-
-func define[Args any](name, description string, run func(context.Context, Args) (string, error)) Tool {
-	return Tool{
-		Definition: tools.Define[Args](name, description),
-		Run: func(ctx context.Context, arguments string) (string, error) {
-			args, err := tools.Decode[Args](arguments)
-			if err != nil {
-				return "", err
-			}
-			return run(ctx, args)
-		},
+// Tools returns the sandbox's tools, always in the same order.
+func Tools(ctx context.Context, sandbox *sandboxapi.Peer) ([]Tool, error) {
+	description, err := sandboxapi.Describe.Call(ctx, sandbox, sandboxapi.None{})
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (m Machine) resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return path
+	var all []Tool
+	for _, definition := range tools.Machine(description.HasBash) {
+		all = append(all, Tool{
+			Definition: definition,
+			ReadOnly:   definition.Name == tools.ReadFile,
+			Run: func(ctx context.Context, arguments string) (string, error) {
+				result, err := sandboxapi.CallTool.Call(ctx, sandbox, sandboxapi.ToolCall{Name: definition.Name, Arguments: arguments})
+				return plaintext.Shorten(result.Text, maxResultBytes), err
+			},
+		})
 	}
-	return filepath.Join(m.Dir, path)
+	return all, nil
 }

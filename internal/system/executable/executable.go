@@ -1,4 +1,4 @@
-// Package executable makes the worker's own program available in any image.
+// Package executable makes the running program available in any image.
 package executable
 
 import (

@@ -1,6 +1,6 @@
 //go:build unix
 
-package local
+package machine
 
 import (
 	"errors"
@@ -40,7 +40,7 @@ func (m Machine) open(path string, flag int) (*os.File, error) {
 	return file, nil
 }
 
-// isInProc guards the worker's own entries, which it may read and commands may not.
+// isInProc guards this process's own entries, which it may read and commands may not.
 func isInProc(info fs.FileInfo) bool {
 	self, err := os.Stat("/proc/self")
 	return err == nil && self.Sys().(*syscall.Stat_t).Dev == info.Sys().(*syscall.Stat_t).Dev

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentrun.dev/agentrun/internal/sandbox/sessionfiles"
 	"agentrun.dev/agentrun/internal/secret"
-	"agentrun.dev/agentrun/internal/worker/agent/acp/sessionfiles"
 	"agentrun.dev/agentrun/test/blobs"
 )
 

@@ -1,4 +1,4 @@
-package local
+package machine
 
 import (
 	"bufio"
@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
@@ -24,20 +25,7 @@ const (
 	sniffBytes = 8000
 )
 
-type readArgs struct {
-	Path   string `json:"path" jsonschema:"Absolute, or relative to the workspace."`
-	Offset int    `json:"offset,omitempty" jsonschema:"The first line to read, from 1."`
-	Limit  int    `json:"limit,omitempty" jsonschema:"How many lines to read. The default is 2000."`
-}
-
-func (m Machine) readTool() Tool {
-	tool := define("read_file", "Read a text file, or a range of its lines. Each line comes after its number and a tab. "+
-		"A long file comes in parts, and very long lines are cut.", m.readFile)
-	tool.ReadOnly = true
-	return tool
-}
-
-func (m Machine) readFile(ctx context.Context, args readArgs) (string, error) {
+func (m Machine) readFile(ctx context.Context, args tools.ReadFileArgs) (string, error) {
 	if args.Offset < 0 || args.Limit < 0 {
 		return "", errors.New("offset and limit must not be negative")
 	}

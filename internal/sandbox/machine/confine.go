@@ -1,4 +1,4 @@
-package local
+package machine
 
 import (
 	"encoding/json"

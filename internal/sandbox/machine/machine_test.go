@@ -1,16 +1,16 @@
 //go:build unix
 
-package local
+package machine
 
 import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/secret"
 	ms "agentrun.dev/agentrun/test/modelserver"
 )
@@ -23,8 +23,7 @@ func newMachine(t *testing.T) Machine {
 
 // call returns the tool's text, or "error: " and its error.
 func call(t *testing.T, m Machine, name string, args ms.Args) string {
-	all := m.Tools()
-	text, err := all[slices.IndexFunc(all, func(tool Tool) bool { return tool.Name == name })].Run(t.Context(), ms.JSON(args))
+	text, err := m.Call(t.Context(), name, ms.JSON(args))
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -175,7 +174,7 @@ func FuzzEditIsAReplacementButForLineEndings(f *testing.F) {
 	f.Add("\r\n\r\n", "\n", "")
 	f.Add("a\r\r\nb", "\r", "\n")
 	f.Fuzz(func(t *testing.T, content, old, replacement string) {
-		got, _, err := edit(content, editArgs{OldText: old, NewText: replacement, ReplaceAll: true})
+		got, _, err := edit(content, tools.EditFileArgs{OldText: old, NewText: replacement, ReplaceAll: true})
 		want := strings.ReplaceAll(withLF(content), withLF(old), withLF(replacement))
 		if err == nil && strings.ReplaceAll(got, "\r", "") != strings.ReplaceAll(want, "\r", "") {
 			t.Errorf("got %q, want %q", got, want)

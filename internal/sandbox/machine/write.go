@@ -1,4 +1,4 @@
-package local
+package machine
 
 import (
 	"context"
@@ -6,19 +6,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/secret"
 )
 
-type writeArgs struct {
-	Path    string `json:"path" jsonschema:"Absolute, or relative to the workspace."`
-	Content string `json:"content" jsonschema:"The whole content of the file."`
-}
-
-func (m Machine) writeTool() Tool {
-	return define("write_file", "Create a file and its folders, or replace all of a file. To change a part, use edit_file.", m.writeFile)
-}
-
-func (m Machine) writeFile(_ context.Context, args writeArgs) (string, error) {
+func (m Machine) writeFile(_ context.Context, args tools.WriteFileArgs) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(m.resolve(args.Path)), 0o777); err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-package local
+package machine
 
 import (
 	"context"
@@ -6,22 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/secret"
 )
 
-type editArgs struct {
-	Path       string `json:"path" jsonschema:"Absolute, or relative to the workspace."`
-	OldText    string `json:"old_text" jsonschema:"The text to replace, exactly as in the file and without line numbers. Include enough around it to be unique."`
-	NewText    string `json:"new_text" jsonschema:"What to put in its place."`
-	ReplaceAll bool   `json:"replace_all,omitempty" jsonschema:"Replace every occurrence."`
-}
-
-func (m Machine) editTool() Tool {
-	return define("edit_file", "Replace a text in a file. It must occur exactly once, unless you set replace_all. "+
-		"The file's line endings are kept.", m.editFile)
-}
-
-func (m Machine) editFile(_ context.Context, args editArgs) (string, error) {
+func (m Machine) editFile(_ context.Context, args tools.EditFileArgs) (string, error) {
 	before, whole, err := m.ReadStart(args.Path, maxRewriteBytes)
 	if err != nil {
 		return "", err
@@ -40,7 +29,7 @@ func (m Machine) editFile(_ context.Context, args editArgs) (string, error) {
 }
 
 // edit takes LF and CRLF for the same, and changes no byte outside a match.
-func edit(content string, args editArgs) (edited string, count int, err error) {
+func edit(content string, args tools.EditFileArgs) (edited string, count int, err error) {
 	plain, old, replacement := withLF(content), withLF(args.OldText), withLF(args.NewText)
 	count = strings.Count(plain, old)
 	switch {

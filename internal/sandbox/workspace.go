@@ -1,0 +1,75 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/internal/workspace"
+)
+
+func (s *sandbox) prepare(ctx context.Context, request sandboxapi.PrepareRequest) (sandboxapi.Prepared, error) {
+	for _, program := range []string{"sh", "git"} {
+		if !hasProgram(program) {
+			return sandboxapi.Prepared{}, sandboxapi.Final(workerenv.ReasonImageUnsuitable, workerenv.MissingProgram(program))
+		}
+	}
+	files := workspace.New(workspace.Options{
+		Dir:      s.Dir,
+		StateDir: filepath.Join(s.StateDir, "workspace"),
+		Config:   request.Config.Message,
+		Blobs:    blobs{s.worker},
+		Masker:   s.Masker,
+		Warn:     s.warn,
+		Handoff:  request.Handoff.Message,
+		InPlace:  s.InPlace,
+	})
+	err := files.Prepare(ctx, request.Checkpoint, func(step workspace.Step) {
+		// If the worker is gone, so is the need to tell it.
+		_, _ = sandboxapi.ReportStep.Call(ctx, s.worker, sandboxapi.Step{Description: step.Description, Done: step.Done, Output: step.Output, Failed: step.Failed})
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.workspace, s.gitEnv = files, files.Env()
+	return sandboxapi.Prepared{SnapshotDir: files.SnapshotDir()}, withReason(err)
+}
+
+// files returns the workspace, which the worker has had prepared.
+func (s *sandbox) files() *workspace.Workspace {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.workspace
+}
+
+func (s *sandbox) warn(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.warnings = append(s.warnings, text)
+}
+
+func (s *sandbox) checkpoint(ctx context.Context, _ sandboxapi.None) (stored sandboxapi.Stored, err error) {
+	if stored.ID, err = s.files().Checkpoint(ctx); err != nil {
+		return stored, withReason(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stored.Warnings, s.warnings = s.warnings, nil
+	return stored, nil
+}
+
+func (s *sandbox) merge(ctx context.Context, request sandboxapi.MergeRequest) (sandboxapi.Merged, error) {
+	result, err := s.files().Merge(ctx, request.Child, request.Base, request.Theirs)
+	return sandboxapi.Merged{Report: result.Report, Conflicted: len(result.Conflicts) > 0}, withReason(err)
+}
+
+// withReason lets the reason of a workspace's error reach the worker.
+func withReason(err error) error {
+	if final, ok := errors.AsType[*workspace.Error](err); ok {
+		return sandboxapi.Final(final.Reason, final.Err)
+	}
+	return err
+}

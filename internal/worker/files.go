@@ -1,0 +1,47 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
+	"agentrun.dev/agentrun/internal/workspace/remote"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+)
+
+func (w *worker) fillWorkspace(ctx context.Context) (sandboxapi.Prepared, error) {
+	// The sandbox reports what is wrong with them.
+	w.repositories, _ = remote.Resolve(w.Dir, w.config.GetWorkspace().GetRepositories())
+	w.readCredentials()
+	defer sandboxapi.ReportStep.Handle(w.sandboxes.Agent, func(_ context.Context, step sandboxapi.Step) (sandboxapi.None, error) {
+		if step.Done {
+			w.endStep(&pb.SetupStep{Description: step.Description, Output: step.Output, Failed: step.Failed})
+		} else {
+			w.beginStep(step.Description)
+		}
+		return sandboxapi.None{}, nil
+	})()
+	summary := w.journal.Summary()
+	prepared, err := sandboxapi.Prepare.Call(ctx, w.sandboxes.Agent, sandboxapi.PrepareRequest{
+		Config:     sandboxapi.Proto[*pb.WorkspaceConfig]{Message: w.config.GetWorkspace()},
+		Handoff:    sandboxapi.Proto[*pb.Handoff]{Message: summary.Handoff},
+		Checkpoint: cmp.Or(summary.Checkpoint, w.config.GetWorkspace().GetBaseCheckpoint()),
+	})
+	return prepared, workspaceError(err)
+}
+
+// readCredentials gives the masker the repositories' credentials as they are now, since Secrets are rotated.
+func (w *worker) readCredentials() { w.Masker.Add(w.repositories.Credentials()...) }
+
+// checkpoint stores the files, and returns an id that stays the same while they do.
+func (w *worker) checkpoint(ctx context.Context) (string, error) {
+	stored, err := sandboxapi.Checkpoint.Call(ctx, w.sandboxes.Agent, sandboxapi.None{})
+	if err != nil {
+		return "", workspaceError(err)
+	}
+	for _, warning := range stored.Warnings {
+		w.record(transcript.Notice(warning))
+	}
+	return stored.ID, nil
+}
