@@ -56,12 +56,7 @@ func (c *client) FindPullRequest(ctx context.Context, branch string) (forge.Pull
 	if err != nil {
 		return forge.PullRequest{}, err
 	}
-	for _, candidate := range rest.Map(open, pull.convert) {
-		if candidate.Branch == branch && !candidate.FromFork {
-			return candidate, nil
-		}
-	}
-	return forge.PullRequest{}, forge.ErrNotFound
+	return forge.FromOwnBranch(rest.Map(open, pull.convert), branch)
 }
 
 type proposal struct {
