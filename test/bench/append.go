@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"fmt"
 	"net/http"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -20,6 +16,7 @@ import (
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
+	"agentrun.dev/agentrun/test/harness"
 )
 
 // measureAppend appends through the gateway, in the place of two waiting workers.
@@ -79,15 +76,9 @@ func (b *bench) dialGateway(ctx context.Context) (agentrunv1connect.WorkerServic
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca.Data[corev1.TLSCertKey])
 
-	forward := exec.CommandContext(ctx, "kubectl", "--namespace", operatorNamespace, "port-forward", "--address=127.0.0.1", "service/agentrun-gateway", ":443")
-	announcements, err := forward.StdoutPipe()
-	if err := errors.Join(err, forward.Start()); err != nil {
+	address, err := harness.PortForward(ctx, operatorNamespace, "service/agentrun-gateway", "443")
+	if err != nil {
 		return nil, err
-	}
-	b.cleanUps = append(b.cleanUps, func(context.Context) error { return forward.Process.Kill() })
-	var address string
-	if _, err := fmt.Fscanf(bufio.NewReader(announcements), "Forwarding from %s", &address); err != nil {
-		return nil, fmt.Errorf("kubectl port-forward: %w", err)
 	}
 	transport := &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{
 		RootCAs: roots, ServerName: "agentrun-gateway." + operatorNamespace + ".svc", MinVersion: tls.VersionTLS13,

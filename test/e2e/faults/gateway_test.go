@@ -3,13 +3,10 @@
 package faults
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"net/http"
-	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -44,21 +41,12 @@ func dialGateway(t *testing.T, ns *harness.Namespace) gateway {
 
 func dialManager(t *testing.T, ns *harness.Namespace, target string) gateway {
 	t.Helper()
-	forward := exec.CommandContext(t.Context(), "kubectl", "-n", harness.ManagerNamespace,
-		"port-forward", "--address", "127.0.0.1", target, ":"+viewerenv.PortName)
-	output, err := forward.StdoutPipe()
-	expect.NoError(t, err)
-	expect.NoError(t, forward.Start())
-	t.Cleanup(func() { _ = forward.Wait() })
-	line, err := bufio.NewReader(output).ReadString('\n')
-	expect.NoError(t, err)
-
 	trust, err := ns.Clientset.CoreV1().ConfigMaps(harness.ManagerNamespace).Get(t.Context(), viewerenv.TrustConfigMap, metav1.GetOptions{})
 	expect.NoError(t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(trust.Data[viewerenv.CAKey]))
 	return gateway{
-		address: regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(line),
+		address: ns.Forward(harness.ManagerNamespace, target, viewerenv.PortName),
 		transport: &http.Transport{
 			TLSClientConfig:   &tls.Config{RootCAs: roots, ServerName: trust.Data[viewerenv.ServerNameKey]},
 			ForceAttemptHTTP2: true,
