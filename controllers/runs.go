@@ -56,6 +56,8 @@ type Dependencies struct {
 	Ceilings v1.Limits
 	// Routes, if set, says who gets notifications now.
 	Routes func() []agentrun.Route
+	// SyncNetworkPolicies, if set, is called before a pod is created, so that none runs without them.
+	SyncNetworkPolicies func(ctx context.Context, namespace string) error
 	// Trace, if set, hears of each write of a status. It must not wait.
 	Trace func(before, after *v1.AgentRun, now time.Time)
 }

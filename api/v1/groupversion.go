@@ -46,6 +46,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&AgentRun{}, &AgentRunList{},
 		&AgentTemplate{}, &AgentTemplateList{},
 		&AgentMessage{}, &AgentMessageList{},
+		&AgentSignIn{}, &AgentSignInList{},
 		&AgentBudget{}, &AgentBudgetList{},
 		&AgentPriceList{}, &AgentPriceListList{},
 	)

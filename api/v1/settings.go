@@ -78,6 +78,10 @@ type Settings struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
 
+	// network says what the pod may reach.
+	// +optional
+	Network *Network `json:"network,omitempty"`
+
 	// idleOnCompleteSeconds is how long the worker stays after Success, Error or
 	// Blocked, so that new input can reuse it. It never runs during a wait. The
 	// default is 300, and 0 for spawned children.

@@ -51,10 +51,11 @@ func parseFlags(level *slog.LevelVar) (operator.Options, error) {
 	transcript := sizeFlag("max-transcript-size", "512Mi", "The most that one run's transcript may hold.")
 	treeFiles := sizeFlag("max-tree-files-size", "8Gi", "The most that all checkpoints of one tree may hold.")
 	upload := sizeFlag("max-upload-size", "256Mi", "The most that one handoff may upload.")
-	readSite := siteFlags()
+	readSite, readNetwork := siteFlags(), networkFlags()
 	flag.BoolFunc("version", "Print the version, and exit.", printVersion)
 	flag.Parse()
 
+	options.BlockedAddresses = readNetwork()
 	options.MaxWorkspaceBytes, options.MaxUploadBytes = workspace.Value(), upload.Value()
 	options.StoreLimits.Transcript, options.StoreLimits.TreeFiles = transcript.Value(), treeFiles.Value()
 	if min(workspace.Value(), transcript.Value(), treeFiles.Value()) <= 0 {

@@ -848,6 +848,15 @@ spec:
                   message: Vertex serves the provider Anthropic only
                   rule: '!has(self.platform) || self.platform != ''Vertex'' || self.provider
                     == ''Anthropic'''
+              network:
+                description: network says what the pod may reach.
+                properties:
+                  cloudMetadata:
+                    description: |-
+                      cloudMetadata lets the pod reach the cloud's metadata addresses, where the node's
+                      own identity is. Workload identity needs that. The default is false.
+                    type: boolean
+                type: object
               onWorkerLoss:
                 description: |-
                   onWorkerLoss says what a lost pod means: Replace, the default, goes on in a

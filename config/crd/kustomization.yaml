@@ -9,4 +9,5 @@ resources:
   - agentrun.dev_agentmessages.yaml
   - agentrun.dev_agentpricelists.yaml
   - agentrun.dev_agentruns.yaml
+  - agentrun.dev_agentsignins.yaml
   - agentrun.dev_agenttemplates.yaml

@@ -7,3 +7,4 @@ labels:
 resources:
   - messages.yaml
   - runs.yaml
+  - sign_ins.yaml

@@ -17,3 +17,6 @@ rules:
   - apiGroups: [""]
     resources: [pods/portforward]
     verbs: [get, create]
+  - apiGroups: [agentrun.dev]
+    resources: [agentsignins]
+    verbs: [create]

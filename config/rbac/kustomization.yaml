@@ -6,5 +6,4 @@ resources:
   - role_binding.yaml
   - viewer_role.yaml
   - editor_role.yaml
-  - client_ca_binding.yaml
   - gateway_access_role.yaml

@@ -75,6 +75,24 @@ rules:
   - events
   verbs:
   - create
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - create
+  - list
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resourceNames:
+  - agentrun-no-cloud-metadata
+  - agentrun-no-ingress
+  resources:
+  - networkpolicies
+  verbs:
+  - delete
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -118,6 +136,16 @@ rules:
   - secrets
   verbs:
   - get
+- apiGroups:
+  - agentrun.dev
+  resources:
+  - agentsignins
+  verbs:
+  - create
+  - delete
+  - deletecollection
+  - get
+  - list
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -91,6 +91,7 @@ func mergeSettings(base, over v1.Settings) (v1.Settings, error) {
 		Resources:             mergeObjects(base.Resources, over.Resources, mergeResources),
 		ServiceAccountName:    cmp.Or(over.ServiceAccountName, base.ServiceAccountName),
 		PodTemplate:           podTemplate,
+		Network:               mergeObjects(base.Network, over.Network, mergeNetworks),
 		IdleOnCompleteSeconds: cmp.Or(over.IdleOnCompleteSeconds, base.IdleOnCompleteSeconds),
 		Wait:                  mergeObjects(base.Wait, over.Wait, mergeWaits),
 		OnWorkerLoss:          cmp.Or(over.OnWorkerLoss, base.OnWorkerLoss),
@@ -123,6 +124,10 @@ func mergeResources(base, over corev1.ResourceRequirements) corev1.ResourceRequi
 		Limits:   merge(base.Limits, over.Limits),
 		Claims:   mergeNamed(base.Claims, over.Claims, func(c corev1.ResourceClaim) string { return c.Name }),
 	}
+}
+
+func mergeNetworks(base, over v1.Network) v1.Network {
+	return v1.Network{CloudMetadata: cmp.Or(over.CloudMetadata, base.CloudMetadata)}
 }
 
 func mergeWaits(base, over v1.WaitSettings) v1.WaitSettings {

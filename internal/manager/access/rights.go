@@ -5,15 +5,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"connectrpc.com/connect"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 )
 
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+// grantLifetime is how long a withdrawn right may still work.
+const grantLifetime = 10 * time.Second
 
 // errDenied is a failure, and so not remembered: a right works as soon as it is granted.
 var errDenied = errors.New("denied")
@@ -30,7 +33,8 @@ type Right struct {
 
 // Authorize returns a Connect error unless the caller that Admit has let in has the right.
 func (g *Gate) Authorize(ctx context.Context, right Right) error {
-	return g.check(ctx, ctx.Value(callerKey{}).(caller), authorizationv1.ResourceAttributes{
+	who := ctx.Value(callerKey{}).(caller)
+	asked := authorizationv1.ResourceAttributes{
 		Verb:        right.Verb,
 		Group:       v1.GroupVersion.Group,
 		Version:     v1.GroupVersion.Version,
@@ -38,26 +42,24 @@ func (g *Gate) Authorize(ctx context.Context, right Right) error {
 		Subresource: right.Subresource,
 		Namespace:   right.Namespace,
 		Name:        right.Name,
-	})
-}
-
-func (g *Gate) check(ctx context.Context, who caller, asked authorizationv1.ResourceAttributes) error {
+	}
 	spec := authorizationv1.SubjectAccessReviewSpec{
 		ResourceAttributes: &asked, User: who.Username, UID: who.UID, Groups: who.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 	}
 	for key, values := range who.Extra {
-		spec.Extra[key] = authorizationv1.ExtraValue(values)
+		spec.Extra[key] = values
 	}
 	question, err := json.Marshal(spec)
 	if err != nil {
 		return err
 	}
-	_, err = g.grants.get(ctx, string(question), func(ctx context.Context) (struct{}, error) {
-		review, err := g.accessReviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	_, err = g.grants.Get(ctx, string(question), func(ctx context.Context) (struct{}, time.Duration, error) {
+		review := &authorizationv1.SubjectAccessReview{Spec: spec}
+		err := g.api.Create(ctx, review)
 		if err == nil && (!review.Status.Allowed || review.Status.Denied) {
 			err = errDenied
 		}
-		return struct{}{}, err
+		return struct{}{}, grantLifetime, err
 	})
 	switch {
 	case errors.Is(err, errDenied):
@@ -79,8 +81,5 @@ func refusal(who caller, asked authorizationv1.ResourceAttributes) string {
 	if asked.Namespace != "" {
 		text += fmt.Sprintf(" in the namespace %q", asked.Namespace)
 	}
-	if asked.Group == v1.GroupVersion.Group {
-		text += ": the roles edit and agentrun-editor grant that, and view does not"
-	}
-	return text
+	return text + ": the roles edit and agentrun-editor grant that, and view does not"
 }

@@ -2,124 +2,86 @@ package access
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
-	"slices"
-	"strings"
+	"time"
 
 	"connectrpc.com/connect"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/asn1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/protocol/viewerenv"
 )
 
-// The API server publishes the CA of its clients' certificates here.
-const (
-	clientCAConfigMap = "extension-apiserver-authentication"
-	clientCAKey       = "client-ca-file"
+// +kubebuilder:rbac:groups=agentrun.dev,resources=agentsignins,verbs=get;list;create;delete;deletecollection,namespace=agentrun-system
+
+var (
+	errNoKey       = errors.New("this kubectl agentrun is older than the operator, and cannot sign in: upgrade it")
+	errNotSignedIn = errors.New("your sign-in is unknown, or has expired")
 )
 
-var errNoCredential = errors.New("the gateway takes a token or a client certificate that the API server accepts, and got neither")
-
-// clientCA is what client certificates are checked against, or why they cannot be.
-type clientCA struct {
-	roots   *x509.CertPool
-	missing error
-}
-
-// identify tries the certificate and then the token, as the API server does.
 func (g *Gate) identify(r *http.Request) (caller, error) {
-	ctx, refusal := r.Context(), errNoCredential
-	if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
-		ca, err := g.clientCAs.get(ctx, clientCAKey, g.readClientCA)
-		if err != nil {
-			return caller{}, connect.NewError(connect.CodeUnavailable, fmt.Errorf("the gateway cannot reach the API server: %w", err))
-		}
-		if ca.missing != nil {
-			refusal = fmt.Errorf("the gateway cannot check client certificates, so use a token: %w", ca.missing)
-		} else if holder, err := ca.holderOf(r.TLS.PeerCertificates); err != nil {
-			log.FromContext(ctx).V(1).Info("A caller's certificate was turned down", "cause", err)
-		} else {
-			return authenticated(holder), nil
-		}
+	key := r.Header.Get(viewerenv.SignInHeader)
+	if key == "" {
+		return caller{}, connect.NewError(connect.CodeFailedPrecondition, errNoKey)
 	}
-	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
-		review, err := g.reviewToken(ctx, words[1])
-		if err != nil {
-			return caller{}, connect.NewError(connect.CodeUnavailable, fmt.Errorf("the gateway cannot have your token reviewed: %w", err))
-		}
-		if review.Authenticated {
-			return authenticated(review.User), nil
-		}
-		log.FromContext(ctx).V(1).Info("A caller's token was turned down", "cause", review.Error)
-	}
-	return caller{}, connect.NewError(connect.CodeUnauthenticated, refusal)
-}
-
-// reviewToken names no audience, so only a token for the API server passes, and no worker's.
-func (g *Gate) reviewToken(ctx context.Context, token string) (authenticationv1.TokenReviewStatus, error) {
-	return g.tokens.get(ctx, token, func(ctx context.Context) (authenticationv1.TokenReviewStatus, error) {
-		review, err := g.tokenReviews.Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
-		if err != nil {
-			return authenticationv1.TokenReviewStatus{}, err
-		}
-		return review.Status, nil
+	address, _, _ := net.SplitHostPort(r.RemoteAddr)
+	who, err := g.signIns.Get(r.Context(), key, func(ctx context.Context) (caller, time.Duration, error) {
+		return g.readSignIn(ctx, key, address)
 	})
-}
-
-// readClientCA runs when a caller needs it, so that a manager which nobody calls keeps no watch.
-func (g *Gate) readClientCA(ctx context.Context) (ca clientCA, err error) {
-	switch published, err := g.configMaps.Get(ctx, clientCAConfigMap, metav1.GetOptions{}); {
-	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
-		ca.missing = err
-	case err != nil:
-		return ca, err
-	default:
-		ca.roots, ca.missing = cert.NewPoolFromBytes([]byte(published.Data[clientCAKey]))
-	}
-	return ca, nil
-}
-
-// holderOf reads a certificate as the API server does. The handshake has shown that the caller has its key.
-func (ca clientCA) holderOf(chain []*x509.Certificate) (caller, error) {
-	leaf, intermediates := chain[0], x509.NewCertPool()
-	for _, certificate := range chain[1:] {
-		intermediates.AddCert(certificate)
-	}
-	if _, err := leaf.Verify(x509.VerifyOptions{Roots: ca.roots, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}); err != nil {
+	switch {
+	case errors.Is(err, errNotSignedIn):
 		return caller{}, err
+	case errors.Is(err, errUnguarded):
+		return caller{}, connect.NewError(connect.CodeFailedPrecondition, err)
+	case err != nil:
+		return caller{}, connect.NewError(connect.CodeUnavailable, fmt.Errorf("the gateway cannot check your sign-in: %w", err))
 	}
-	holder := caller{
-		Username: leaf.Subject.CommonName, Groups: leaf.Subject.Organization,
-		Extra: map[string]authenticationv1.ExtraValue{user.CredentialIDKey: {fmt.Sprintf("X509SHA256=%x", sha256.Sum256(leaf.Raw))}},
-	}
-	for _, name := range leaf.Subject.Names {
-		if !name.Type.Equal(asn1.X509UID()) {
-			continue
-		}
-		uid, _ := name.Value.(string)
-		if uid == "" || holder.UID != "" {
-			return caller{}, errors.New("its subject has an empty UID, or several")
-		}
-		holder.UID = uid
-	}
-	if holder.Username == "" {
-		return caller{}, errors.New("its subject has no common name")
-	}
-	return holder, nil
+	return who, nil
 }
 
-// authenticated adds the group that the API server gives to everyone who has signed in.
-func authenticated(c caller) caller {
-	if c.Username != user.Anonymous && !slices.Contains(c.Groups, user.AllAuthenticated) && !slices.Contains(c.Groups, user.AllUnauthenticated) {
-		c.Groups = append(slices.Clip(c.Groups), user.AllAuthenticated)
+// readSignIn returns who holds a key, and for how much longer.
+func (g *Gate) readSignIn(ctx context.Context, key, address string) (caller, time.Duration, error) {
+	if err := g.guesses.Allow(address); err != nil {
+		return caller{}, 0, err
 	}
-	return c
+	// The policy comes first, since checking it may delete this very sign-in.
+	if err := g.CheckPolicy(ctx); err != nil {
+		g.guesses.Count(address)
+		return caller{}, 0, err
+	}
+	var signIn v1.AgentSignIn
+	err := g.api.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: viewerenv.SignInName(key)}, &signIn)
+	if apierrors.IsNotFound(err) || err == nil && g.timeLeft(&signIn) <= 0 {
+		g.guesses.Count(address)
+		return caller{}, 0, errNotSignedIn
+	}
+	go g.sweep(context.WithoutCancel(ctx))
+	return signIn.Spec, g.timeLeft(&signIn), err
+}
+
+func (g *Gate) timeLeft(signIn *v1.AgentSignIn) time.Duration {
+	return viewerenv.SignInLifetime - g.clock.Since(signIn.CreationTimestamp.Time)
+}
+
+// sweep deletes expired sign-ins, at most once in a lifetime of theirs. New ones set it
+// off, so a manager that nobody calls neither watches nor polls.
+func (g *Gate) sweep(ctx context.Context) {
+	_, err := g.sweeps.Get(ctx, "", func(ctx context.Context) (struct{}, time.Duration, error) {
+		var all v1.AgentSignInList
+		err := g.api.List(ctx, &all, client.InNamespace(g.namespace))
+		for i := 0; err == nil && i < len(all.Items); i++ {
+			if signIn := &all.Items[i]; g.timeLeft(signIn) <= 0 {
+				err = client.IgnoreNotFound(g.api.Delete(ctx, signIn))
+			}
+		}
+		return struct{}{}, viewerenv.SignInLifetime, err
+	})
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot delete expired sign-ins")
+	}
 }

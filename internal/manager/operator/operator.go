@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/component-base/featuregate"
@@ -24,9 +27,9 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/controllers"
-	"agentrun.dev/agentrun/internal/manager/access"
 	"agentrun.dev/agentrun/internal/manager/gateway"
 	"agentrun.dev/agentrun/internal/manager/live"
+	"agentrun.dev/agentrun/internal/manager/netpolicy"
 	"agentrun.dev/agentrun/internal/manager/pki"
 	"agentrun.dev/agentrun/internal/manager/recorder"
 	"agentrun.dev/agentrun/internal/manager/runcache"
@@ -72,6 +75,8 @@ type Options struct {
 	Ceilings          v1.Limits
 	Gates             featuregate.FeatureGate
 
+	// BlockedAddresses are the cloud's metadata addresses, which workers may not reach.
+	BlockedAddresses []netip.Prefix
 	// NotificationsDir holds the file of receivers. Empty means that there are none.
 	NotificationsDir string
 	TraceContent     bool
@@ -80,7 +85,8 @@ type Options struct {
 // Scheme returns the kinds that a manager works with.
 func Scheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), eventsv1.AddToScheme(scheme))
+	return scheme, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme),
+		authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), eventsv1.AddToScheme(scheme))
 }
 
 // Run runs a manager until ctx ends.
@@ -112,7 +118,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := own.publishTrust(ctx, ca[corev1.TLSCertKey], gatewayURL.Hostname()); err != nil {
 		return fmt.Errorf("publishing the gateway's CA: %w", err)
 	}
-	gate, err := access.NewGate(config)
+	gate, err := newGate(ctx, mgr, options.Namespace)
+	if err != nil {
+		return err
+	}
+	policies, err := netpolicy.Setup(ctx, mgr, options.BlockedAddresses)
 	if err != nil {
 		return err
 	}
@@ -122,13 +132,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	runs := controllers.NewRuns(controllers.Dependencies{
-		Client:   mgr.GetClient(),
-		Live:     mgr.GetAPIReader(),
-		Cache:    runcache.New(),
-		Store:    storage,
-		Recorder: events,
-		Clock:    clock.RealClock{},
-		Ceilings: options.Ceilings,
+		Client:              mgr.GetClient(),
+		Live:                mgr.GetAPIReader(),
+		Cache:               runcache.New(),
+		Store:               storage,
+		Recorder:            events,
+		Clock:               clock.RealClock{},
+		Ceilings:            options.Ceilings,
+		SyncNetworkPolicies: policies.Sync,
 	})
 	pods := workerpod.Options{Image: options.WorkerImage, GatewayURL: options.GatewayURL, GatewayCA: string(ca[corev1.TLSCertKey]), Site: options.Site}
 	hub := &live.Hub{}

@@ -54,8 +54,6 @@ func ServerConfig(certPEM, keyPEM []byte, host string, clock clock.PassiveClock)
 	)
 	return &tls.Config{
 		MinVersion: tls.VersionTLS13,
-		// A person may sign in with one. It is verified there, against the cluster's CA.
-		ClientAuth: tls.RequestClientCert,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			mu.Lock()
 			defer mu.Unlock()

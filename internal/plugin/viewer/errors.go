@@ -15,7 +15,7 @@ func Passing(err error) bool {
 		return connect.CodeOf(err) == connect.CodeUnavailable
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return !untrusted && !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) && connect.CodeOf(err) != connect.CodeUnimplemented
+	return !untrusted && !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) && !errors.Is(err, errOldOperator) && connect.CodeOf(err) != connect.CodeUnimplemented
 }
 
 // Explain words the error of a call to the gateway for a person. Its code stays.
@@ -25,7 +25,7 @@ func Explain(err error) error {
 	case !ok:
 		return err
 	case untrusted:
-		return explained{fmt.Sprintf("this is not the gateway that the cluster vouches for, so it got no credential: %s", coded.Message()), err}
+		return explained{fmt.Sprintf("this is not the gateway that the cluster vouches for, so it got no key: %s", coded.Message()), err}
 	case connect.IsWireError(err):
 		return explained{coded.Message(), err}
 	}

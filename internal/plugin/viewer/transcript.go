@@ -32,11 +32,11 @@ type Receiver struct {
 func (c *Client) Transcript(ctx context.Context, request *pb.ViewTranscriptRequest, receiver Receiver) error {
 	reading := reading{request: proto.CloneOf(request), receiver: receiver}
 	backoff, lastHeard := reconnectBackoff(), time.Now()
-	var reached, told, renewed bool
+	var reached, told bool
 	for {
 		heard, err := reading.stream(ctx, c)
 		if heard {
-			backoff, lastHeard, reached, told, renewed = reconnectBackoff(), time.Now(), true, false, false
+			backoff, lastHeard, reached, told = reconnectBackoff(), time.Now(), true, false
 		}
 		following := reached && request.GetFollow() != pb.ViewTranscriptRequest_FOLLOW_UNSPECIFIED
 		switch {
@@ -44,9 +44,6 @@ func (c *Client) Transcript(ctx context.Context, request *pb.ViewTranscriptReque
 			return reading.refused
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case reached && !renewed && connect.CodeOf(err) == connect.CodeUnauthenticated:
-			c.renew(ctx)
-			renewed = true
 		case err == nil, !Passing(err), !following && time.Since(lastHeard) > patience:
 			return Explain(err)
 		case !heard && !told && receiver.Lost != nil:

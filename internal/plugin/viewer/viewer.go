@@ -1,5 +1,5 @@
 // Package viewer is a person's client of the gateway. It verifies the gateway against
-// its published CA, and only then signs in with the kubeconfig's own credential.
+// its published CA, and shows it a key that the API server vouches for.
 package viewer
 
 import (
@@ -15,6 +15,7 @@ import (
 	"connectrpc.com/connect"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
@@ -43,8 +44,8 @@ type Options struct {
 type Client struct {
 	*http.Client
 	Options
-	config   *rest.Config
 	trust    map[string]string
+	signIn   *signIn
 	managers managers
 }
 
@@ -52,8 +53,9 @@ type dialer = func(ctx context.Context, network, address string) (net.Conn, erro
 
 // New reads the gateway's CA from the cluster of config. The first call connects.
 func New(ctx context.Context, config *rest.Config, options Options) (*Client, error) {
-	core, err := corev1.NewForConfig(config)
-	if err != nil {
+	core, coreErr := corev1.NewForConfig(config)
+	users, err := authenticationclient.NewForConfig(config)
+	if err := errors.Join(coreErr, err); err != nil {
 		return nil, err
 	}
 	namespace := cmp.Or(options.Namespace, viewerenv.Namespace)
@@ -68,7 +70,7 @@ func New(ctx context.Context, config *rest.Config, options Options) (*Client, er
 		return nil, fmt.Errorf("the ConfigMap %s/%s holds no CA: restart the manager", namespace, published.Name)
 	}
 
-	client := &Client{Options: options, config: config, trust: published.Data, managers: managers{config, core, namespace}}
+	client := &Client{Options: options, trust: published.Data, signIn: &signIn{api: users, namespace: namespace}, managers: managers{config, core, namespace}}
 	dial := client.managers.dialAny
 	if options.Address != "" {
 		if dial, err = direct(options.Address); err != nil {
@@ -79,27 +81,14 @@ func New(ctx context.Context, config *rest.Config, options Options) (*Client, er
 	return client, err
 }
 
-// over returns an HTTP client that has the kubeconfig's credentials, and trusts only the gateway.
+// over returns an HTTP client that signs in, and trusts only the gateway.
 func (c *Client) over(dial dialer) (*http.Client, error) {
-	config := rest.CopyConfig(c.config)
-	config.Dial = dial
-	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
-	// The trust is changed only after this, so that an exec plugin is told of the real cluster.
-	settings, err := config.TransportConfig()
-	if err != nil {
-		return nil, err
-	}
-	settings.TLS.CAFile, settings.TLS.CAData = "", []byte(c.trust[viewerenv.CAKey])
-	settings.TLS.ReloadCAFiles, settings.TLS.Insecure = false, false
-	settings.TLS.ServerName = c.trust[viewerenv.ServerNameKey]
-	roundTripper, err := transport.New(settings)
-	return &http.Client{Transport: roundTripper}, err
-}
-
-// renew has the API server see the credential. It is the API server's 401 that makes
-// the client ask an exec plugin again, where the plugin named no time of expiry.
-func (c *Client) renew(ctx context.Context) {
-	_, _ = c.managers.core.ConfigMaps(c.managers.namespace).Get(ctx, viewerenv.TrustConfigMap, metav1.GetOptions{})
+	roundTripper, err := transport.New(&transport.Config{
+		TLS:        transport.TLSConfig{CAData: []byte(c.trust[viewerenv.CAKey]), ServerName: c.trust[viewerenv.ServerNameKey]},
+		DialHolder: &transport.DialHolder{Dial: dial},
+		Proxy:      func(*http.Request) (*url.URL, error) { return nil, nil },
+	})
+	return &http.Client{Transport: signedIn{c.signIn, roundTripper}}, err
 }
 
 func direct(address string) (dialer, error) {

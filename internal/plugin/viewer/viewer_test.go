@@ -12,15 +12,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"connectrpc.com/connect"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -53,6 +55,7 @@ type cluster struct {
 	client     *viewer.Client
 	credential string
 	token      atomic.Value
+	signIns    sync.Map
 	received   atomic.Int64
 }
 
@@ -73,11 +76,25 @@ func newCluster(t testing.TB) *cluster {
 	t.Cleanup(c.server.Close)
 	ca, err := cert.EncodeCertificates(c.server.Certificate())
 	must(t, err)
-	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("Content-Type", "application/json"); !c.signedIn(r) {
-			w.WriteHeader(http.StatusUnauthorized)
-		}
-		_ = json.NewEncoder(w).Encode(corev1.ConfigMap{Data: map[string]string{viewerenv.CAKey: string(ca), viewerenv.ServerNameKey: "example.com"}})
+	answer := func(path string, body func(*http.Request) runtime.Object) {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") != c.token.Load() {
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(body(r))
+		})
+	}
+	answer("/api/", func(*http.Request) runtime.Object {
+		return &corev1.ConfigMap{Data: map[string]string{viewerenv.CAKey: string(ca), viewerenv.ServerNameKey: "example.com"}}
+	})
+	answer("/apis/authentication.k8s.io/", func(*http.Request) runtime.Object { return &authenticationv1.SelfSubjectReview{} })
+	answer("/apis/agentrun.dev/", func(r *http.Request) runtime.Object {
+		var signIn v1.AgentSignIn
+		must(t, json.NewDecoder(r.Body).Decode(&signIn))
+		c.signIns.Store(signIn.Name, true)
+		return &signIn
 	})
 	c.client, err = viewer.New(t.Context(), &rest.Config{
 		Host: c.server.URL, TLSClientConfig: rest.TLSClientConfig{CAData: ca},
@@ -93,16 +110,15 @@ func (c *cluster) rotate(token string) {
 	must(c.t, os.WriteFile(c.credential, fmt.Appendf(nil, `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":%q}}`, token), 0o600))
 }
 
-func (c *cluster) signedIn(r *http.Request) bool {
-	return r.Header.Get("Authorization") == c.token.Load()
-}
-
 func (c *cluster) Admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.signedIn(r) {
+		if r.Header.Get("Authorization") != "" {
+			c.t.Error("the gateway got the cluster's credential")
+		}
+		if _, ok := c.signIns.Load(viewerenv.SignInName(r.Header.Get(viewerenv.SignInHeader))); ok {
 			next.ServeHTTP(counted{w, &c.received}, r)
 		} else {
-			_ = connect.NewErrorWriter().Write(w, r, connect.NewError(connect.CodeUnauthenticated, errors.New("expired")))
+			w.WriteHeader(http.StatusUnauthorized)
 		}
 	})
 }
@@ -202,7 +218,7 @@ func TestAnOutlineHasKindsAndCausesButNoText(t *testing.T) {
 	}
 }
 
-func TestAFollowerOutlastsItsToken(t *testing.T) {
+func TestAFollowerOutlastsItsTokenAndItsSignIn(t *testing.T) {
 	c, caughtUp := newCluster(t), errors.New("caught up")
 	request := &pb.ViewTranscriptRequest{Run: viewer.Reference(c.run), Follow: pb.ViewTranscriptRequest_FOLLOW_FOREVER}
 	batches := 0
@@ -211,6 +227,7 @@ func TestAFollowerOutlastsItsToken(t *testing.T) {
 			return caughtUp
 		}
 		c.rotate("second")
+		c.signIns.Clear()
 		c.server.CloseClientConnections()
 		return nil
 	}})

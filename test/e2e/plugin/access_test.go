@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -18,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -25,6 +28,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/protocol/viewerenv"
 	"agentrun.dev/agentrun/test/harness"
 	"agentrun.dev/agentrun/test/modelserver"
 )
@@ -129,7 +133,73 @@ func TestEveryKubeconfigCredentialSignsIn(t *testing.T) {
 	holds(t, u.do("logs", "a", "--gateway", u.gatewayAddress(u.ManagerPods()[0])), "confidential")
 }
 
-func (u user) gatewayAddress(manager corev1.Pod) string { return manager.Status.PodIP + ":8443" }
+// gatewayAddress leads to one replica. The host may have no route to pods, so it is a forwarded port.
+func (u user) gatewayAddress(manager corev1.Pod) string {
+	return u.Forward(manager.Namespace, "pod/"+manager.Name, viewerenv.PortName)
+}
+
+// Rancher and Teleport take a credential that only they understand, and impersonate its holder.
+func TestSigningInWorksThroughAnAuthenticatingProxy(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.Run("a", v1.AgentRunSpec{Prompt: "go", Settings: harness.Script("echo confidential")})
+	u.grant(u.Name, "edit")
+	u.admit(u.Name)
+	u.Succeeds("a")
+
+	config := rest.CopyConfig(u.Config)
+	config.NextProtos = []string{"http/1.1"}
+	config.Impersonate = rest.ImpersonationConfig{UserName: u.Name, Groups: []string{"sso"}, Extra: map[string][]string{"principalid": {"sso://7"}}}
+	upstream, err := rest.TransportFor(config)
+	must(t, err)
+	target, err := url.Parse(config.Host)
+	must(t, err)
+	forward := &httputil.ReverseProxy{Transport: upstream, FlushInterval: -1, Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.Header.Del("Authorization")
+	}}
+	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer for-the-proxy" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	ca, err := cert.EncodeCertificates(proxy.Certificate())
+	must(t, err)
+	holds(t, u.as(&clientcmdapi.AuthInfo{Token: "for-the-proxy"}).do("logs", "a", "--server", proxy.URL, "--certificate-authority", u.file(string(ca))), "confidential")
+}
+
+func TestNobodyCanSignInAsAnother(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.admit(u.Name)
+	config := rest.CopyConfig(u.Config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: u.Name, Groups: []string{"web"}, Extra: map[string][]string{"scope": {"read"}}}
+	api, err := client.New(config, client.Options{Scheme: u.Client.Scheme()})
+	must(t, err)
+	for claim, edit := range map[string]func(*v1.AgentSignInSpec){
+		"the truth":        func(*v1.AgentSignInSpec) {},
+		"another name":     func(s *v1.AgentSignInSpec) { s.Username = "admin" },
+		"a UID":            func(s *v1.AgentSignInSpec) { s.UID = "1" },
+		"a further group":  func(s *v1.AgentSignInSpec) { s.Groups = append(s.Groups, "system:masters") },
+		"a group left out": func(s *v1.AgentSignInSpec) { s.Groups = s.Groups[:1] },
+		"a wider scope":    func(s *v1.AgentSignInSpec) { s.Extra["scope"] = []string{"all"} },
+		"a scope left out": func(s *v1.AgentSignInSpec) { s.Extra = nil },
+	} {
+		signIn := &v1.AgentSignIn{
+			ObjectMeta: metav1.ObjectMeta{Namespace: harness.ManagerNamespace, GenerateName: "e2e-"},
+			Spec:       v1.AgentSignInSpec{Username: u.Name, Groups: []string{"system:authenticated", "web"}, Extra: map[string][]string{"scope": {"read"}}},
+		}
+		edit(&signIn.Spec)
+		if err := api.Create(t.Context(), signIn, client.DryRunAll); claim == "the truth" {
+			must(t, err)
+		} else {
+			holds(t, fmt.Sprint(claim, ": ", err), "only as yourself")
+		}
+	}
+}
 
 func TestATranscriptTakesItsOwnRight(t *testing.T) {
 	t.Parallel()
@@ -165,11 +235,11 @@ func TestWaitingForAnEndingNeedsNoGateway(t *testing.T) {
 		exits(2, "waiting without the transcript", "ended with Error", "no luck")
 }
 
-func TestNoCredentialGoesToAServerThatTheClusterDoesNotVouchFor(t *testing.T) {
+func TestNoKeyGoesToAServerThatTheClusterDoesNotVouchFor(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	other := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server got a request") }))
 	defer other.Close()
-	u.refused("got no credential", "logs", "a", "--gateway", other.URL, "--insecure-skip-tls-verify")
+	u.refused("got no key", "logs", "a", "--gateway", other.URL, "--insecure-skip-tls-verify")
 	u.refused("must be HOST:PORT", "logs", "a", "--gateway", "http://"+other.Listener.Addr().String())
 }
