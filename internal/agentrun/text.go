@@ -2,7 +2,6 @@ package agentrun
 
 import (
 	"strings"
-	"unicode"
 
 	"agentrun.dev/agentrun/internal/system/plaintext"
 )
@@ -30,14 +29,5 @@ func cut(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
 }
 
-// line makes text fit for a table or an Event: short, and without control
-// characters. It cuts the middle, since the end of an output names the cause.
-func line(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	text = plaintext.Printable(plaintext.Valid(strings.Join(words, " ")))
-	if len(text) <= maxLineBytes {
-		return text
-	}
-	const half = maxLineBytes / 2
-	return cut(text, half) + strings.ToValidUTF8(text[len(text)-half:], "")
-}
+// line makes text fit for a table or an Event.
+func line(text string) string { return plaintext.Line(text, maxLineBytes) }

@@ -3,12 +3,13 @@ package display
 import (
 	"cmp"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -17,12 +18,15 @@ import (
 const maxLineBytes = 400
 
 // Line makes anyone's text one line of bounded length that cannot control a terminal.
-func Line(text string) string {
-	return plaintext.Shorten(strings.Join(strings.Fields(plaintext.Printable(text)), " "), maxLineBytes)
-}
+func Line(text string) string { return plaintext.Line(text, maxLineBytes) }
 
 // Detail says what a run is at, waits for or needs, or how it ended.
 func Detail(run *v1.AgentRun) string {
+	return DetailWith(run, func(markdown string) string { return markdown })
+}
+
+// DetailWith is Detail, with the agent's own words passed through prose.
+func DetailWith(run *v1.AgentRun, prose func(markdown string) string) string {
 	status := &run.Status
 	switch {
 	case status.Phase == "":
@@ -30,9 +34,12 @@ func Detail(run *v1.AgentRun) string {
 	case status.Obstacle != nil:
 		return Line(status.Obstacle.Message)
 	case status.BlockedAction != nil && status.BlockedAction.Kind == v1.BlockedOnApproval:
-		return Line("needs approval: " + status.BlockedAction.Text)
-	case status.BlockedAction != nil:
-		return Line("asks: " + status.BlockedAction.Text)
+		call := transcript.ParseApproval(status.BlockedAction.Text)
+		return Line("needs approval: " + call.Tool + " " + call.Gist())
+	case status.BlockedAction != nil && status.BlockedAction.Kind == v1.BlockedOnQuestion:
+		return Line("asks: " + prose(status.BlockedAction.Text))
+	case status.Result != "" && slices.Contains([]string{v1.ReasonTaskFinished, v1.ReasonTaskFailed, v1.ReasonTurnEnded}, status.Reason):
+		return Line(prose(status.Result))
 	case status.Reason == v1.ReasonHibernated:
 		return Line(status.Message + " (hibernated)")
 	}

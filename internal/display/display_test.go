@@ -58,7 +58,7 @@ func TestChildrenSortBlockedFailedUnfinishedAndThenTheRest(t *testing.T) {
 		v1.PhaseInProgress, v1.PhasePending, v1.PhaseWaitingForEvents, v1.PhaseError, v1.PhaseBlocked} {
 		children = append(children, run(fmt.Sprint(i), v1.AgentRunStatus{Phase: phase}))
 	}
-	slices.SortFunc(children, display.CompareChildren)
+	slices.SortFunc(children, display.NeedsAmong(children).CompareChildren)
 	equal(t, names(children), "8 7 3 4 5 6 0 1 2")
 }
 
@@ -111,4 +111,43 @@ func TestOnlyTheMarkerEndsTheSetupDisplay(t *testing.T) {
 	equal(t, display.InSetup(true, &pb.Entry{Kind: &pb.Entry_TurnStarted{TurnStarted: &pb.TurnStarted{}}}), true)
 	equal(t, display.InSetup(true, &pb.Entry{Kind: &pb.Entry_SetupPhaseEnded{SetupPhaseEnded: &pb.SetupPhaseEnded{}}}), false)
 	equal(t, display.InSetup(false, &pb.Entry{Kind: &pb.Entry_ExecutionStarted{ExecutionStarted: &pb.ExecutionStarted{}}}), true)
+}
+
+func TestARunThatNeedsAPersonMarksItsAncestorsAndSortsFirst(t *testing.T) {
+	child := func(name, parent string, status v1.AgentRunStatus) *v1.AgentRun {
+		child := run(name, status)
+		child.Spec.Parent = parent
+		return child
+	}
+	working := v1.AgentRunStatus{Phase: v1.PhaseInProgress}
+	held := func(reason string) v1.AgentRunStatus {
+		return v1.AgentRunStatus{Obstacle: &v1.Obstacle{Reason: reason}}
+	}
+	runs := []*v1.AgentRun{
+		child("root", "", working), child("busy", "root", working), child("failed", "root", v1.AgentRunStatus{Phase: v1.PhaseError}),
+		child("middle", "root", working), child("asks", "middle", v1.AgentRunStatus{Phase: v1.PhaseBlocked}),
+		child("stuck", "root", held(v1.ReasonSecretNotFound)), child("waits-for-a-node", "root", held(v1.ReasonUnschedulable)),
+		child("x", "y", working), child("y", "x", working), child("z", "x", held(v1.ReasonParentCycle)),
+	}
+	needs := display.NeedsAmong(runs)
+	equal(t, names(needs.Of(runs[0])), "asks stuck")
+	equal(t, names(needs.Of(runs[8])), "z")
+	equal(t, names(display.Forest(runs)[0].Runs()), "root middle asks stuck failed busy waits-for-a-node")
+}
+
+func TestLongNamesKeepThePartThatDiffers(t *testing.T) {
+	const long = "fix-flaky-tests-in-package-of-the-storage-layer"
+	for at := range len(long) + 1 {
+		var siblings []string
+		for i := range 30 {
+			siblings = append(siblings, fmt.Sprintf("p-%s%02d%s", long[:at], i, long[at:]))
+		}
+		distinct := map[string]bool{}
+		for _, label := range display.Labels("p", siblings) {
+			distinct[label] = true
+			equal(t, len([]rune(label)) <= 24, true)
+		}
+		equal(t, len(distinct), len(siblings))
+	}
+	equal(t, display.Labels("p", []string{"p-a"})["p-a"], "a")
 }

@@ -55,18 +55,20 @@ type family struct {
 	byName   map[types.NamespacedName]*v1.AgentRun
 	children map[*v1.AgentRun][]*v1.AgentRun
 	placed   map[*v1.AgentRun]bool
+	needs    Needs
 }
 
 func newFamily(runs []*v1.AgentRun) family {
-	f := family{map[types.NamespacedName]*v1.AgentRun{}, map[*v1.AgentRun][]*v1.AgentRun{}, map[*v1.AgentRun]bool{}}
+	f := family{map[types.NamespacedName]*v1.AgentRun{}, map[*v1.AgentRun][]*v1.AgentRun{}, map[*v1.AgentRun]bool{}, nil}
 	for _, run := range runs {
-		f.byName[types.NamespacedName{Namespace: run.Namespace, Name: run.Name}] = run
+		f.byName[keyOf(run)] = run
 	}
 	for _, run := range runs {
 		if parent := f.parent(run); parent != nil {
 			f.children[parent] = append(f.children[parent], run)
 		}
 	}
+	f.needs = FindNeeds(runs, f.parent)
 	return f
 }
 
@@ -84,7 +86,7 @@ func (f family) cycleAbove(run *v1.AgentRun) *v1.AgentRun {
 func (f family) grow(run *v1.AgentRun) Tree {
 	f.placed[run] = true
 	tree := Tree{Run: run}
-	for _, child := range slices.SortedFunc(slices.Values(f.children[run]), CompareChildren) {
+	for _, child := range slices.SortedFunc(slices.Values(f.children[run]), f.needs.CompareChildren) {
 		if !f.placed[child] {
 			tree.Children = append(tree.Children, f.grow(child))
 		}

@@ -74,7 +74,7 @@ func inOrder(byRank map[int][]*v1.AgentRun, f filter) (runs []*v1.AgentRun) {
 		return display.CompareNames(a, b)
 	}
 	if f.Parent != "" {
-		compare = display.CompareChildren
+		compare = display.Needs{}.CompareChildren
 	}
 	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
 		slices.SortFunc(byRank[rank], compare)

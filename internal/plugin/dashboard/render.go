@@ -24,7 +24,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"line":     display.Line,
 		"markdown": func(text string) template.HTML { return markdown.Render(shorten(text)) },
 		"text":     func(text string) string { return strings.TrimRight(plaintext.Printable(shorten(text)), "\n") },
-		"code":     display.CodeLine,
+		"code":     plaintext.Exact,
 		"clock":    func(at time.Time) string { return at.Local().Format(time.TimeOnly) },
 		"date":     func(at time.Time) string { return at.Local().Format(time.DateTime) },
 		"span":     duration.HumanDuration,

@@ -64,3 +64,5 @@ func (r runView) Countdown() string {
 	}
 	return fmt.Sprintf("%d:%02d:%02d", left/3600, left/60%60, left%60)
 }
+
+func (r runView) Notice() *v1.Notification { return display.Notice(r.AgentRun) }

@@ -30,7 +30,7 @@ func describe(entry *pb.Entry) string {
 	case *pb.Entry_ModelResponse:
 		return describeResponse(kind.ModelResponse)
 	case *pb.Entry_ToolCall:
-		return labelled("call "+kind.ToolCall.GetUse().GetName(), kind.ToolCall.GetUse().GetArguments())
+		return describeCall(kind.ToolCall.GetUse())
 	case *pb.Entry_ToolResult:
 		return describeResult(kind.ToolResult)
 	case *pb.Entry_AgentOutput:
@@ -121,6 +121,13 @@ func describePlan(plan *pb.Plan) string {
 	return text
 }
 
+func describeCall(use *pb.ToolUse) string {
+	if request := ParseRequest(use.GetName(), use.GetArguments()); request.HasLines() {
+		return "call " + request.String()
+	}
+	return labelled("call "+use.GetName(), use.GetArguments())
+}
+
 func describeResult(result *pb.ToolResult) string {
 	switch variant := result.GetVariant().(type) {
 	case *pb.ToolResult_Output:
@@ -131,7 +138,7 @@ func describeResult(result *pb.ToolResult) string {
 	case *pb.ToolResult_WaitForEvents:
 		return "the watchdog ended the wait"
 	case *pb.ToolResult_Cancel:
-		return "the open call is closed, and the run goes on"
+		return "the agent stops waiting, and goes on"
 	case *pb.ToolResult_Interrupted:
 		return "the call was interrupted"
 	default:
@@ -151,7 +158,7 @@ func describeEnding(ending *pb.TurnEnded) string {
 	case *pb.TurnEnded_Question_:
 		return labelled("ended with a question", outcome.Question.GetText())
 	case *pb.TurnEnded_ApprovalRequest_:
-		return labelled("needs approval "+outcome.ApprovalRequest.GetId(), outcome.ApprovalRequest.GetText())
+		return labelled("needs approval "+outcome.ApprovalRequest.GetId(), ParseApproval(outcome.ApprovalRequest.GetText()).String())
 	case *pb.TurnEnded_Failure:
 		return labelled("failed ("+outcome.Failure.GetReason()+")", outcome.Failure.GetMessage())
 	default:

@@ -17,3 +17,19 @@ func FuzzPrintableLeavesNoControlCharacter(f *testing.F) {
 		}
 	})
 }
+
+func TestExactDropsNothing(t *testing.T) {
+	for text, want := range map[string]string{
+		"é\t\n": "é\t\n", "a\r\n": `a\x0d` + "\n", "\x1b[0m": `\x1b[0m`, "\ufeffa\u00a0": `\ufeffa\u00a0`, "\xe9": `\xe9`, "\U000e0041": `\U000e0041`,
+	} {
+		if got := plaintext.Exact(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestALineKeepsBothEndsWithinItsLimit(t *testing.T) {
+	if got := plaintext.Line(" a\r\n\x1b[31mb "+strings.Repeat("é", 99)+"\tcause\n", 24); got != "a b éé [...] é cause" {
+		t.Errorf("got %q", got)
+	}
+}

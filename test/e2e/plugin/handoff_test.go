@@ -141,7 +141,7 @@ func TestAHandoffInheritsNeitherAWaitNorAnInbox(t *testing.T) {
 	u.Run("copy", v1.AgentRunSpec{Handoff: &v1.Handoff{FromRun: "source"}})
 	run := u.Succeeds("copy")
 	holds(t, run.Status.Result, `{"turn":1,"inputs":[{"kind":"prompt","text":"`+applyPrompt+`"}]}`, "kept source")
-	holds(t, u.do("logs", "copy"), "call wait_for_events", "the open call is closed", "handed off from AgentRun source")
+	holds(t, u.do("logs", "copy"), "call wait_for_events", "the agent stops waiting", "handed off from AgentRun source")
 	equal(t, u.do("diff", "source", "--name-only")+u.do("diff", "copy"), "kept\n")
 
 	t.Log("A copy of a copy, in a new pod, needs neither of them")

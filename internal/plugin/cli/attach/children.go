@@ -10,11 +10,8 @@ import (
 	"agentrun.dev/agentrun/internal/display"
 )
 
-const (
-	maxPillName = 24
-	// countsWidth is the room kept for saying how many children are out of sight.
-	countsWidth = 12
-)
+// countsWidth is the room kept for saying how many children are out of sight.
+const countsWidth = 12
 
 // childrenBar shows as many children as fit, and always the chosen one.
 func (s *screen) childrenBar() string {
@@ -44,7 +41,10 @@ func (s *screen) childrenBar() string {
 
 func (s *screen) pill(child *v1.AgentRun) string {
 	look := display.LookOf(display.Badge(child))
-	text := s.terminal.Paint(look.Colour, look.Icon) + " " + ansi.Truncate(strings.TrimPrefix(child.Name, s.run.Name+"-"), maxPillName, "…")
+	text := s.terminal.Paint(look.Colour, look.Icon) + " " + s.labels[child.Name]
+	if len(s.needs.Of(child)) > 0 && display.Badge(child) != v1.PhaseBlocked {
+		text += s.terminal.Paint(display.Yellow, " ("+display.NeedsLabel+")")
+	}
 	if child.Name == s.chosen {
 		return "[" + text + "]"
 	}

@@ -58,7 +58,7 @@ func (s *screen) enter() tea.Cmd {
 		s.show(s.children[at])
 		return nil
 	}
-	if s.input.Text() == "" {
+	if s.input.Text() == "" || s.overtaken() {
 		return nil
 	}
 	return s.send(steer.Message(s.run, s.takeInput()))
@@ -68,6 +68,9 @@ func (s *screen) decide(decision v1.Decision) tea.Cmd {
 	call, err := steer.PendingApproval(s.run)
 	if err != nil {
 		s.notice = err.Error()
+		return nil
+	}
+	if s.overtaken() {
 		return nil
 	}
 	return s.send(steer.Decision(s.run, call.ID, decision, s.takeInput()))

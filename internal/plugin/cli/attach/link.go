@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/follow"
 	"agentrun.dev/agentrun/internal/plugin/steer"
 	"agentrun.dev/agentrun/internal/plugin/viewer"
@@ -80,11 +80,7 @@ func (l *clusterLink) follow(run *v1.AgentRun) {
 		return err
 	})
 	start(func() error {
-		return follow.Children(l.cluster, run).Snapshots(ctx, spinInterval, func(children []*v1.AgentRun) error {
-			slices.SortFunc(children, display.CompareChildren)
-			tell(func(s *screen) { s.children = children })
-			return nil
-		})
+		return l.followFamily(ctx, run, func(family []*v1.AgentRun) { tell(func(s *screen) { s.setFamily(family) }) })
 	})
 	start(func() error {
 		request := &pb.ViewTranscriptRequest{Run: viewer.Reference(run), Tail: new(int64(pageEntries)), Follow: pb.ViewTranscriptRequest_FOLLOW_FOREVER}
@@ -97,6 +93,26 @@ func (l *clusterLink) follow(run *v1.AgentRun) {
 		})
 	})
 	go l.gateway.Drafts(ctx, viewer.Reference(run), func(draft *pb.Draft) { tell(func(s *screen) { s.pane.draft = draft }) })
+}
+
+// followFamily passes on a run's children. Once one has children of its own, it passes on
+// every child in the namespace, since no selector finds descendants and any may need a person.
+func (l *clusterLink) followFamily(ctx context.Context, run *v1.AgentRun, receive func([]*v1.AgentRun)) error {
+	err := follow.Children(l.cluster, run).Snapshots(ctx, spinInterval, func(children []*v1.AgentRun) error {
+		if slices.ContainsFunc(children, func(child *v1.AgentRun) bool { return len(child.Status.Children) > 0 }) {
+			return follow.ErrStop
+		}
+		receive(children)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	hasParent := client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("spec.parent", "")}
+	return follow.Runs(l.cluster, client.InNamespace(run.Namespace), hasParent).Snapshots(ctx, spinInterval, func(all []*v1.AgentRun) error {
+		receive(all)
+		return nil
+	})
 }
 
 func (l *clusterLink) earlier(run *v1.AgentRun, beforeSegment int64) tea.Cmd {

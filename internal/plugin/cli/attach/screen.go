@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -30,6 +31,9 @@ type screen struct {
 type visit struct {
 	run      *v1.AgentRun
 	children []*v1.AgentRun
+	// needs and labels are the children's.
+	needs  display.Needs
+	labels map[string]string
 	// chosen names the child that Enter opens.
 	chosen string
 	pane   pane
@@ -38,7 +42,9 @@ type visit struct {
 	// confirming is set while a cancel waits for its yes.
 	confirming bool
 	// notice says how the last action went.
-	notice                   string
+	notice string
+	// answering is the id of what the run was blocked on when the typing began.
+	answering                string
 	lostCluster, lostGateway error
 }
 
@@ -53,6 +59,19 @@ func (s *screen) phase() v1.Phase { return display.Phase(s.run) }
 func (s *screen) show(run *v1.AgentRun) {
 	s.visit = visit{run: run, pane: pane{terminal: s.terminal}}
 	s.link.follow(run)
+}
+
+// setFamily takes in runs among which are all descendants of the one that is shown.
+func (s *screen) setFamily(runs []*v1.AgentRun) {
+	s.needs, s.children = display.NeedsAmong(runs), nil
+	var names []string
+	for _, run := range runs {
+		if run.Spec.Parent == s.run.Name {
+			s.children, names = append(s.children, run), append(names, run.Name)
+		}
+	}
+	slices.SortFunc(s.children, s.needs.CompareChildren)
+	s.labels = display.Labels(s.run.Name, names)
 }
 
 // Init implements tea.Model.
@@ -83,14 +102,39 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		s.pane.restyle(s.terminal, s.pane.unfolded)
 		next = s.input.Update(message)
 	case tea.KeyPressMsg:
+		s.noteQuestion()
 		next = s.press(message)
 	default:
+		s.noteQuestion()
 		next = s.input.Update(message)
 	}
 	if s.err != nil {
 		return s, tea.Quit
 	}
 	return s, next
+}
+
+// noteQuestion remembers, while nothing is typed yet, what the text will be an answer to.
+func (s *screen) noteQuestion() {
+	if s.input.Text() == "" {
+		s.answering = blockedID(s.run)
+	}
+}
+
+func blockedID(run *v1.AgentRun) string {
+	if action := run.Status.BlockedAction; action != nil {
+		return action.ID
+	}
+	return ""
+}
+
+// overtaken reports, once, that the run asks something else than when the typing began.
+func (s *screen) overtaken() bool {
+	if s.answering == blockedID(s.run) {
+		return false
+	}
+	s.answering, s.notice = blockedID(s.run), "not sent: what the run asks has changed while you typed. Read it, and send again"
+	return true
 }
 
 // notSent gives the person their text back.

@@ -18,9 +18,11 @@ import (
 
 func working(width, height, children int) *screen {
 	s := newScreen(nil, &v1.AgentRun{Status: v1.AgentRunStatus{Phase: v1.PhaseInProgress}}, output.Terminal{})
+	var family []*v1.AgentRun
 	for i := range children {
-		s.children = append(s.children, &v1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("child-", i)}})
+		family = append(family, &v1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("child-", i), CreationTimestamp: metav1.Unix(int64(i), 0)}})
 	}
+	s.setFamily(family)
 	s.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	return s
 }
@@ -83,5 +85,16 @@ func TestTheChosenChildIsAlwaysInSight(t *testing.T) {
 		if bar := s.childrenBar(); !strings.Contains(bar, fmt.Sprintf("child-%d]", i%30)) || ansi.StringWidth(bar) > 80 {
 			t.Errorf("child %d is chosen in %q", i%30, bar)
 		}
+	}
+}
+
+func TestAnAnswerIsNotSentToAQuestionThatCameWhileItWasTyped(t *testing.T) {
+	s := working(120, 24, 0)
+	s.run.Status.BlockedAction = &v1.BlockedAction{ID: "first", Kind: v1.BlockedOnQuestion}
+	s.Update(tea.KeyPressMsg{Code: 'y', Text: "y"})
+	s.run.Status.BlockedAction.ID = "second"
+	s.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
+	if s.input.Text() != "y" || !strings.Contains(s.View().Content, "has changed while you typed") {
+		t.Errorf("the box holds %q in:\n%s", s.input.Text(), s.View().Content)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
+	"agentrun.dev/agentrun/internal/system/plaintext"
 	"agentrun.dev/agentrun/internal/workspace/changes"
 )
 
@@ -89,7 +90,7 @@ var lineColours = map[byte]display.Colour{'+': display.Green, '-': display.Red, 
 func paint(terminal output.Terminal, diff string) string {
 	var out strings.Builder
 	for line := range strings.Lines(diff) {
-		shown := display.CodeLine(line)
+		shown := plaintext.Exact(strings.TrimSuffix(line, "\n"))
 		if colour, ok := lineColours[line[0]]; ok {
 			shown = terminal.Paint(colour, shown)
 		}

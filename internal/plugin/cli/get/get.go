@@ -89,7 +89,7 @@ func (g *getter) print(changed, deleted []*v1.AgentRun) error {
 }
 
 func (g *getter) printRows(changed, deleted []*v1.AgentRun) error {
-	now := time.Now()
+	now, needs := time.Now(), display.NeedsAmong(changed)
 	var rows [][]string
 	for _, run := range deleted {
 		delete(g.shown, client.ObjectKeyFromObject(run))
@@ -97,7 +97,7 @@ func (g *getter) printRows(changed, deleted []*v1.AgentRun) error {
 	}
 	for _, run := range changed {
 		if !g.Watch || g.isNews(run) {
-			rows = append(rows, g.row(run, listing.Age(run.CreationTimestamp, now), listing.Detail(run, now)))
+			rows = append(rows, g.row(run, listing.Age(run.CreationTimestamp, now), g.Detail(run, needs, now)))
 		}
 	}
 	if len(rows) > 0 {
@@ -111,7 +111,7 @@ func (g *getter) printRows(changed, deleted []*v1.AgentRun) error {
 
 // isNews reports whether a run's row differs from its last in more than the time that has passed.
 func (g *getter) isNews(run *v1.AgentRun) bool {
-	key, row := client.ObjectKeyFromObject(run), g.row(run, "", listing.Detail(run, run.CreationTimestamp.Time))
+	key, row := client.ObjectKeyFromObject(run), g.row(run, "", g.Detail(run, nil, run.CreationTimestamp.Time))
 	defer func() { g.shown[key] = row }()
 	return !slices.Equal(g.shown[key], row)
 }

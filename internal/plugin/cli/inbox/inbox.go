@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -61,7 +62,7 @@ func (l *lister) run(ctx context.Context) error {
 		}
 		rows := make([][]string, len(runs))
 		for i, run := range runs {
-			note := run.Status.Notification
+			note := display.Notice(run)
 			rows[i] = l.Row(run, run.Name, l.kind(note.Kind), needs(run), listing.Age(note.Time, time.Now()), display.Line(note.Message))
 		}
 		return table.Print(l.Out, rows)
@@ -70,8 +71,11 @@ func (l *lister) run(ctx context.Context) error {
 
 func (l *lister) wasShown(run *v1.AgentRun) bool {
 	var note v1.Notification
-	if run.Status.Notification != nil {
-		note = *run.Status.Notification
+	if notice := display.Notice(run); notice != nil {
+		// An obstacle is no news again when it is announced.
+		if note = *notice; note.Kind == v1.NotifyCannotStart {
+			note.Time = metav1.Time{}
+		}
 	}
 	before := l.shown[run.UID]
 	l.shown[run.UID] = note

@@ -3,9 +3,7 @@
 package local
 
 import (
-	"encoding/json"
 	"strings"
-	"unicode"
 
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/display"
@@ -115,17 +113,14 @@ func (c *chat) render(entry *pb.Entry) string {
 	return ""
 }
 
-// readable shows a command as it will run, unless that would hide any of its characters.
+// readable shows a call as it will run, and a plain command on one line.
 func readable(call string) string {
-	var shell struct{ Command string }
-	arguments, isShell := strings.CutPrefix(call, "shell ")
-	if isShell && json.Unmarshal([]byte(arguments), &shell) == nil && !strings.ContainsFunc(shell.Command, isHidden) {
-		return "shell: " + shell.Command
+	request := transcript.ParseApproval(call)
+	if len(request.Arguments) == 1 && request.Arguments[0].Name == "command" && !request.HasLines() {
+		return plaintext.Exact(request.Tool + ": " + request.Arguments[0].Value)
 	}
-	return plaintext.Printable(call)
+	return request.String()
 }
-
-func isHidden(r rune) bool { return !unicode.IsPrint(r) }
 
 // footer says what the user can do now.
 func footer(view laptop.View) string {

@@ -21,10 +21,10 @@ func TestOnlyACommandAtTheStartOfALineIsForTheChat(t *testing.T) {
 func TestNoCharacterOfACallToApproveIsHidden(t *testing.T) {
 	for call, want := range map[string]string{
 		`shell {"command":"ls \u003e é"}`:       "shell: ls > é",
-		`shell {"command":"ls\rrm x"}`:          `shell {"command":"ls\rrm x"}`,
-		`shell {"command":"ls \u202ex"}`:        `shell {"command":"ls \u202ex"}`,
-		`shell {"command":"a","command":"b"}`:   "shell: b",
-		`write_file {"path":"/x","command":""}`: `write_file {"path":"/x","command":""}`,
+		`shell {"command":"ls\rrm x"}`:          `shell: ls\x0drm x`,
+		`shell {"command":"ls \u202ex"}`:        `shell: ls \u202ex`,
+		`shell {"command":"a","command":"b"}`:   "shell\n  command: a\n  command: b",
+		`write_file {"path":"/x","command":""}`: "write_file\n  path: /x\n  command: ",
 	} {
 		if got := readable(call); got != want {
 			t.Errorf("%s is shown as %s", call, got)

@@ -13,6 +13,7 @@ import (
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
 	"agentrun.dev/agentrun/internal/plugin/steer"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
 )
 
 // ApproveCommand returns the verb approve.
@@ -78,7 +79,7 @@ func (d *decider) pendingID(run *v1.AgentRun) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	output.Note(d.ErrOut, "%s wants to call, as %s:\n%s", run.Name, call.ID, call.Text)
+	output.Note(d.ErrOut, "%s wants to call, as %s:\n%s", run.Name, call.ID, transcript.ParseApproval(call.Text))
 	switch {
 	case d.unseen:
 		return call.ID, nil

@@ -27,6 +27,7 @@ type drawer struct {
 	// root is empty for all trees.
 	root  client.ObjectKey
 	drawn bool
+	needs display.Needs
 }
 
 // Command returns the verb.
@@ -107,6 +108,7 @@ func (d *drawer) draw(runs []*v1.AgentRun) error {
 	}
 	var rows [][]string
 	now := time.Now()
+	d.needs = display.NeedsAmong(runs)
 	for _, tree := range forest {
 		rows = d.addRows(rows, tree, "", "", now)
 	}
@@ -132,7 +134,7 @@ func (d *drawer) addRows(rows [][]string, tree display.Tree, branch, trunk strin
 		usage = run.Status.TreeUsage
 	}
 	rows = append(rows, d.Row(run, branch+run.Name, d.Terminal.Phase(display.Badge(run)), run.Status.ChildrenDone,
-		display.Tokens(usage), listing.Age(run.CreationTimestamp, now), listing.Detail(run, now)))
+		display.Tokens(usage), listing.Age(run.CreationTimestamp, now), d.Detail(run, d.needs, now)))
 	for i, child := range tree.Children {
 		if i < len(tree.Children)-1 {
 			rows = d.addRows(rows, child, trunk+"├─", trunk+"│ ", now)

@@ -115,7 +115,7 @@ func (b *Board) Run(namespace, name string) *v1.AgentRun {
 func (b *Board) Children(parent *v1.AgentRun) []*v1.AgentRun {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.SortedFunc(maps.Values(b.children[client.ObjectKeyFromObject(parent)]), display.CompareChildren)
+	return slices.SortedFunc(maps.Values(b.children[client.ObjectKeyFromObject(parent)]), display.Needs{}.CompareChildren)
 }
 
 // Descendants returns a run and all below it, in no order.
