@@ -215,10 +215,22 @@ type ValueSource struct {
 // Approvals makes tool calls wait for a user.
 type Approvals struct {
 	// require lists the tools that need approval. In a name, * stands for any text.
+	// The name push stands for every git push and pull request. Where shell needs
+	// approval, so does push.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=128
 	// +kubebuilder:validation:items:Pattern=`^[-_.*?a-zA-Z0-9]+$`
 	Require []string `json:"require,omitzero"`
+
+	// exceptCommands lists the commands that shell runs without approval, such as
+	// "go test *". A * at the end stands for any further arguments, and elsewhere for
+	// any text within one. A line runs unasked only if all of it is plainly on the list.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=512
+	// +kubebuilder:validation:items:Pattern=`^\s*[^\s*;&|<>$'"()\\]+(\s[^;&|<>$'"()\\]*)?$`
+	ExceptCommands []string `json:"exceptCommands,omitzero"`
 }

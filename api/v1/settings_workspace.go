@@ -42,8 +42,36 @@ type Repository struct {
 	// +kubebuilder:validation:XValidation:rule="!self.matches('^/|(^|/)[.][.](/|$)')",message="must be a relative path that stays inside /workspace"
 	Path string `json:"path,omitempty"`
 
-	// secretName names a Secret with token, or username and password, or
-	// ssh-privatekey and known_hosts. The agent can read it.
+	// depth, if set, clones only ref, with this many commits of its history.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	Depth *int32 `json:"depth,omitempty"`
+
+	// submodules says whether to clone the submodules too. The default is true.
+	// +optional
+	Submodules *bool `json:"submodules,omitempty"`
+
+	// push lists the branches that the agent may push, beyond agentrun/<run name>
+	// and its descendants' branches. A * stands for any text. Tags and other refs
+	// are written in full, as refs/tags/v*.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=256
+	// +kubebuilder:validation:items:Pattern=`^[^\s~^:?\[\\]+$`
+	Push []string `json:"push,omitempty"`
+
+	// fetch lists the URLs of further repositories on the same host that the
+	// credential may read, such as private modules. In the path, * stands for any text.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=2048
+	// +kubebuilder:validation:items:Pattern=`^(https?://[^\s/@*]+/|ssh://[^\s/*]+/|[^\s/:@*]+@[^\s/*]+:)\S+$`
+	Fetch []string `json:"fetch,omitempty"`
+
+	// secretName names a Secret with token, or username and password, or a GitHub
+	// App's app-id and private-key, or ssh-privatekey and known_hosts.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`

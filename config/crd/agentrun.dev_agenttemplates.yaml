@@ -139,9 +139,23 @@ spec:
                   approvals makes tool calls wait for a user. There are none by default, since
                   the pod is the sandbox.
                 properties:
+                  exceptCommands:
+                    description: |-
+                      exceptCommands lists the commands that shell runs without approval, such as
+                      "go test *". A * at the end stands for any further arguments, and elsewhere for
+                      any text within one. A line runs unasked only if all of it is plainly on the list.
+                    items:
+                      maxLength: 512
+                      pattern: ^\s*[^\s*;&|<>$'"()\\]+(\s[^;&|<>$'"()\\]*)?$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
                   require:
-                    description: require lists the tools that need approval. In a
-                      name, * stands for any text.
+                    description: |-
+                      require lists the tools that need approval. In a name, * stands for any text.
+                      The name push stands for every git push and pull request. Where shell needs
+                      approval, so does push.
                     items:
                       maxLength: 128
                       pattern: ^[-_.*?a-zA-Z0-9]+$
@@ -918,6 +932,23 @@ spec:
                     items:
                       description: Repository is a git repository in the workspace.
                       properties:
+                        depth:
+                          description: depth, if set, clones only ref, with this many
+                            commits of its history.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        fetch:
+                          description: |-
+                            fetch lists the URLs of further repositories on the same host that the
+                            credential may read, such as private modules. In the path, * stands for any text.
+                          items:
+                            maxLength: 2048
+                            pattern: ^(https?://[^\s/@*]+/|ssh://[^\s/*]+/|[^\s/:@*]+@[^\s/*]+:)\S+$
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
                         path:
                           description: path is the folder under /workspace. The default
                             is the last part of url.
@@ -926,6 +957,18 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a relative path that stays inside /workspace
                             rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
+                        push:
+                          description: |-
+                            push lists the branches that the agent may push, beyond agentrun/<run name>
+                            and its descendants' branches. A * stands for any text. Tags and other refs
+                            are written in full, as refs/tags/v*.
+                          items:
+                            maxLength: 256
+                            pattern: ^[^\s~^:?\[\\]+$
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
                         ref:
                           description: ref is a branch, tag or commit. The default
                             is the remote's default branch.
@@ -934,11 +977,15 @@ spec:
                           type: string
                         secretName:
                           description: |-
-                            secretName names a Secret with token, or username and password, or
-                            ssh-privatekey and known_hosts. The agent can read it.
+                            secretName names a Secret with token, or username and password, or a GitHub
+                            App's app-id and private-key, or ssh-privatekey and known_hosts.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                           type: string
+                        submodules:
+                          description: submodules says whether to clone the submodules
+                            too. The default is true.
+                          type: boolean
                         url:
                           description: url is where to clone from, over HTTPS or SSH.
                             Credentials go in secretName.

@@ -149,6 +149,8 @@ type WorkerConfig struct {
 	// Glob patterns of the tool names that need approval.
 	RequireApproval []string         `protobuf:"bytes,9,rep,name=require_approval,json=requireApproval,proto3" json:"require_approval,omitempty"`
 	Workspace       *WorkspaceConfig `protobuf:"bytes,10,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// Patterns of the commands that the shell runs without approval.
+	ExceptCommands []string `protobuf:"bytes,11,rep,name=except_commands,json=exceptCommands,proto3" json:"except_commands,omitempty"`
 	// The ACP agent, which may have no model.
 	Acp           *AcpConfig `protobuf:"bytes,15,opt,name=acp,proto3" json:"acp,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -251,6 +253,13 @@ func (x *WorkerConfig) GetRequireApproval() []string {
 func (x *WorkerConfig) GetWorkspace() *WorkspaceConfig {
 	if x != nil {
 		return x.Workspace
+	}
+	return nil
+}
+
+func (x *WorkerConfig) GetExceptCommands() []string {
+	if x != nil {
+		return x.ExceptCommands
 	}
 	return nil
 }
@@ -634,7 +643,9 @@ type WorkspaceConfig struct {
 	// For a spawned child: its parent's checkpoint at the spawn.
 	BaseCheckpoint string `protobuf:"bytes,5,opt,name=base_checkpoint,json=baseCheckpoint,proto3" json:"base_checkpoint,omitempty"`
 	// The most that a checkpoint may hold.
-	MaxBytes      int64 `protobuf:"varint,6,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
+	MaxBytes int64 `protobuf:"varint,6,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
+	// The worker adds this for the agent's container.
+	GitProxy      *GitProxy `protobuf:"bytes,7,opt,name=git_proxy,json=gitProxy,proto3" json:"git_proxy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -711,6 +722,77 @@ func (x *WorkspaceConfig) GetMaxBytes() int64 {
 	return 0
 }
 
+func (x *WorkspaceConfig) GetGitProxy() *GitProxy {
+	if x != nil {
+		return x.GitProxy
+	}
+	return nil
+}
+
+// GitProxy says how git reaches its remotes through the worker.
+type GitProxy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its host and port, on the pod's loopback.
+	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// The beginnings of the URLs that it serves, such as https://git.example.com/.
+	Prefixes []string `protobuf:"bytes,2,rep,name=prefixes,proto3" json:"prefixes,omitempty"`
+	// Git is to ask it for SSH connections too.
+	Ssh           bool `protobuf:"varint,3,opt,name=ssh,proto3" json:"ssh,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GitProxy) Reset() {
+	*x = GitProxy{}
+	mi := &file_agentrun_v1_config_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GitProxy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GitProxy) ProtoMessage() {}
+
+func (x *GitProxy) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_config_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GitProxy.ProtoReflect.Descriptor instead.
+func (*GitProxy) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_config_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GitProxy) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *GitProxy) GetPrefixes() []string {
+	if x != nil {
+		return x.Prefixes
+	}
+	return nil
+}
+
+func (x *GitProxy) GetSsh() bool {
+	if x != nil {
+		return x.Ssh
+	}
+	return false
+}
+
 // Repository is a git repository in the workspace.
 type Repository struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -721,13 +803,22 @@ type Repository struct {
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// Where its Secret is mounted. Empty if there is none.
 	CredentialsDir string `protobuf:"bytes,4,opt,name=credentials_dir,json=credentialsDir,proto3" json:"credentials_dir,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Zero means the whole history.
+	Depth          int32 `protobuf:"varint,5,opt,name=depth,proto3" json:"depth,omitempty"`
+	SkipSubmodules bool  `protobuf:"varint,6,opt,name=skip_submodules,json=skipSubmodules,proto3" json:"skip_submodules,omitempty"`
+	// Patterns of the further branches or refs that the run may push.
+	Push []string `protobuf:"bytes,7,rep,name=push,proto3" json:"push,omitempty"`
+	// Patterns of the URLs of further repositories that the credential may read.
+	Fetch []string `protobuf:"bytes,8,rep,name=fetch,proto3" json:"fetch,omitempty"`
+	// The branch of the pull request that started the run, unless it is protected.
+	PullRequestBranch string `protobuf:"bytes,9,opt,name=pull_request_branch,json=pullRequestBranch,proto3" json:"pull_request_branch,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Repository) Reset() {
 	*x = Repository{}
-	mi := &file_agentrun_v1_config_proto_msgTypes[6]
+	mi := &file_agentrun_v1_config_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +830,7 @@ func (x *Repository) String() string {
 func (*Repository) ProtoMessage() {}
 
 func (x *Repository) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_config_proto_msgTypes[6]
+	mi := &file_agentrun_v1_config_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +843,7 @@ func (x *Repository) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Repository.ProtoReflect.Descriptor instead.
 func (*Repository) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_config_proto_rawDescGZIP(), []int{6}
+	return file_agentrun_v1_config_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Repository) GetUrl() string {
@@ -783,11 +874,46 @@ func (x *Repository) GetCredentialsDir() string {
 	return ""
 }
 
+func (x *Repository) GetDepth() int32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+func (x *Repository) GetSkipSubmodules() bool {
+	if x != nil {
+		return x.SkipSubmodules
+	}
+	return false
+}
+
+func (x *Repository) GetPush() []string {
+	if x != nil {
+		return x.Push
+	}
+	return nil
+}
+
+func (x *Repository) GetFetch() []string {
+	if x != nil {
+		return x.Fetch
+	}
+	return nil
+}
+
+func (x *Repository) GetPullRequestBranch() string {
+	if x != nil {
+		return x.PullRequestBranch
+	}
+	return ""
+}
+
 var File_agentrun_v1_config_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\n" +
-	"\x18agentrun/v1/config.proto\x12\vagentrun.v1\"\xbb\x03\n" +
+	"\x18agentrun/v1/config.proto\x12\vagentrun.v1\"\xe4\x03\n" +
 	"\fWorkerConfig\x12\x19\n" +
 	"\brun_name\x18\x01 \x01(\tR\arunName\x12\x1f\n" +
 	"\vparent_name\x18\x02 \x01(\tR\n" +
@@ -801,7 +927,8 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"mcpServers\x12)\n" +
 	"\x10require_approval\x18\t \x03(\tR\x0frequireApproval\x12:\n" +
 	"\tworkspace\x18\n" +
-	" \x01(\v2\x1c.agentrun.v1.WorkspaceConfigR\tworkspace\x12(\n" +
+	" \x01(\v2\x1c.agentrun.v1.WorkspaceConfigR\tworkspace\x12'\n" +
+	"\x0fexcept_commands\x18\v \x03(\tR\x0eexceptCommands\x12(\n" +
 	"\x03acp\x18\x0f \x01(\v2\x16.agentrun.v1.AcpConfigR\x03acp\"\x90\x01\n" +
 	"\tAcpConfig\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x18\n" +
@@ -841,20 +968,30 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x05value\x18\x02 \x01(\tH\x00R\x05value\x12)\n" +
 	"\x0fsecret_variable\x18\x03 \x01(\tH\x00R\x0esecretVariableB\b\n" +
-	"\x06source\"\xf4\x01\n" +
+	"\x06source\"\xa8\x02\n" +
 	"\x0fWorkspaceConfig\x12;\n" +
 	"\frepositories\x18\x01 \x03(\v2\x17.agentrun.v1.RepositoryR\frepositories\x12\x14\n" +
 	"\x05setup\x18\x02 \x03(\tR\x05setup\x12\"\n" +
 	"\rgit_user_name\x18\x03 \x01(\tR\vgitUserName\x12$\n" +
 	"\x0egit_user_email\x18\x04 \x01(\tR\fgitUserEmail\x12'\n" +
 	"\x0fbase_checkpoint\x18\x05 \x01(\tR\x0ebaseCheckpoint\x12\x1b\n" +
-	"\tmax_bytes\x18\x06 \x01(\x03R\bmaxBytes\"m\n" +
+	"\tmax_bytes\x18\x06 \x01(\x03R\bmaxBytes\x122\n" +
+	"\tgit_proxy\x18\a \x01(\v2\x15.agentrun.v1.GitProxyR\bgitProxy\"R\n" +
+	"\bGitProxy\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x1a\n" +
+	"\bprefixes\x18\x02 \x03(\tR\bprefixes\x12\x10\n" +
+	"\x03ssh\x18\x03 \x01(\bR\x03ssh\"\x86\x02\n" +
 	"\n" +
 	"Repository\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x10\n" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x12\n" +
 	"\x04path\x18\x03 \x01(\tR\x04path\x12'\n" +
-	"\x0fcredentials_dir\x18\x04 \x01(\tR\x0ecredentialsDirB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
+	"\x0fcredentials_dir\x18\x04 \x01(\tR\x0ecredentialsDir\x12\x14\n" +
+	"\x05depth\x18\x05 \x01(\x05R\x05depth\x12'\n" +
+	"\x0fskip_submodules\x18\x06 \x01(\bR\x0eskipSubmodules\x12\x12\n" +
+	"\x04push\x18\a \x03(\tR\x04push\x12\x14\n" +
+	"\x05fetch\x18\b \x03(\tR\x05fetch\x12.\n" +
+	"\x13pull_request_branch\x18\t \x01(\tR\x11pullRequestBranchB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
 
 var (
 	file_agentrun_v1_config_proto_rawDescOnce sync.Once
@@ -869,7 +1006,7 @@ func file_agentrun_v1_config_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_config_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentrun_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_agentrun_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_agentrun_v1_config_proto_goTypes = []any{
 	(ModelConfig_Api)(0),      // 0: agentrun.v1.ModelConfig.Api
 	(ModelConfig_Platform)(0), // 1: agentrun.v1.ModelConfig.Platform
@@ -879,7 +1016,8 @@ var file_agentrun_v1_config_proto_goTypes = []any{
 	(*McpServer)(nil),         // 5: agentrun.v1.McpServer
 	(*NamedValue)(nil),        // 6: agentrun.v1.NamedValue
 	(*WorkspaceConfig)(nil),   // 7: agentrun.v1.WorkspaceConfig
-	(*Repository)(nil),        // 8: agentrun.v1.Repository
+	(*GitProxy)(nil),          // 8: agentrun.v1.GitProxy
+	(*Repository)(nil),        // 9: agentrun.v1.Repository
 }
 var file_agentrun_v1_config_proto_depIdxs = []int32{
 	4,  // 0: agentrun.v1.WorkerConfig.model:type_name -> agentrun.v1.ModelConfig
@@ -891,12 +1029,13 @@ var file_agentrun_v1_config_proto_depIdxs = []int32{
 	6,  // 6: agentrun.v1.ModelConfig.headers:type_name -> agentrun.v1.NamedValue
 	6,  // 7: agentrun.v1.McpServer.headers:type_name -> agentrun.v1.NamedValue
 	6,  // 8: agentrun.v1.McpServer.env:type_name -> agentrun.v1.NamedValue
-	8,  // 9: agentrun.v1.WorkspaceConfig.repositories:type_name -> agentrun.v1.Repository
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	9,  // 9: agentrun.v1.WorkspaceConfig.repositories:type_name -> agentrun.v1.Repository
+	8,  // 10: agentrun.v1.WorkspaceConfig.git_proxy:type_name -> agentrun.v1.GitProxy
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_config_proto_init() }
@@ -914,7 +1053,7 @@ func file_agentrun_v1_config_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_config_proto_rawDesc), len(file_agentrun_v1_config_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

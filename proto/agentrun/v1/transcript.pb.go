@@ -144,7 +144,7 @@ func (x ModelResponse_Stop) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ModelResponse_Stop.Descriptor instead.
 func (ModelResponse_Stop) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9, 0}
 }
 
 type WaitForEvents_Until int32
@@ -191,7 +191,7 @@ func (x WaitForEvents_Until) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WaitForEvents_Until.Descriptor instead.
 func (WaitForEvents_Until) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{13, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type Plan_State int32
@@ -241,7 +241,7 @@ func (x Plan_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Plan_State.Descriptor instead.
 func (Plan_State) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28, 0}
 }
 
 // Segment is the unit of appending: all of its entries are stored, or none.
@@ -920,8 +920,10 @@ func (x *Input) GetApproval() *Approval {
 type Approval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The id of the TurnEnded.ApprovalRequest that it answers.
-	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Approved      bool   `protobuf:"varint,2,opt,name=approved,proto3" json:"approved,omitempty"`
+	Id       string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Approved bool   `protobuf:"varint,2,opt,name=approved,proto3" json:"approved,omitempty"`
+	// For a request with pushes: what the worker did on this answer, for the agent to read.
+	Outcome       string `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -970,6 +972,66 @@ func (x *Approval) GetApproved() bool {
 	return false
 }
 
+func (x *Approval) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+// Push is a git push to one repository.
+type Push struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Updates       []*Push_Update         `protobuf:"bytes,2,rep,name=updates,proto3" json:"updates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Push) Reset() {
+	*x = Push{}
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Push) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Push) ProtoMessage() {}
+
+func (x *Push) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Push.ProtoReflect.Descriptor instead.
+func (*Push) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Push) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Push) GetUpdates() []*Push_Update {
+	if x != nil {
+		return x.Updates
+	}
+	return nil
+}
+
 // ModelResponse is one whole answer of a model.
 type ModelResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -984,7 +1046,7 @@ type ModelResponse struct {
 
 func (x *ModelResponse) Reset() {
 	*x = ModelResponse{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1058,7 @@ func (x *ModelResponse) String() string {
 func (*ModelResponse) ProtoMessage() {}
 
 func (x *ModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1071,7 @@ func (x *ModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelResponse.ProtoReflect.Descriptor instead.
 func (*ModelResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ModelResponse) GetApi() string {
@@ -1054,7 +1116,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1128,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1079,7 +1141,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Usage) GetModelCalls() int64 {
@@ -1123,7 +1185,7 @@ type ToolUse struct {
 
 func (x *ToolUse) Reset() {
 	*x = ToolUse{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1135,7 +1197,7 @@ func (x *ToolUse) String() string {
 func (*ToolUse) ProtoMessage() {}
 
 func (x *ToolUse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1210,7 @@ func (x *ToolUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolUse.ProtoReflect.Descriptor instead.
 func (*ToolUse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ToolUse) GetId() string {
@@ -1188,7 +1250,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1262,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1275,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ToolCall) GetUse() *ToolUse {
@@ -1288,7 +1350,7 @@ type FunctionCall struct {
 
 func (x *FunctionCall) Reset() {
 	*x = FunctionCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1362,7 @@ func (x *FunctionCall) String() string {
 func (*FunctionCall) ProtoMessage() {}
 
 func (x *FunctionCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1375,7 @@ func (x *FunctionCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FunctionCall.ProtoReflect.Descriptor instead.
 func (*FunctionCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{12}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{13}
 }
 
 // WaitForEvents is the only variant that makes a run wait.
@@ -1328,7 +1390,7 @@ type WaitForEvents struct {
 
 func (x *WaitForEvents) Reset() {
 	*x = WaitForEvents{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1340,7 +1402,7 @@ func (x *WaitForEvents) String() string {
 func (*WaitForEvents) ProtoMessage() {}
 
 func (x *WaitForEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1353,7 +1415,7 @@ func (x *WaitForEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEvents.ProtoReflect.Descriptor instead.
 func (*WaitForEvents) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{13}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WaitForEvents) GetIdleTimeoutSeconds() int64 {
@@ -1380,7 +1442,7 @@ type ServerCall struct {
 
 func (x *ServerCall) Reset() {
 	*x = ServerCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1454,7 @@ func (x *ServerCall) String() string {
 func (*ServerCall) ProtoMessage() {}
 
 func (x *ServerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1467,7 @@ func (x *ServerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerCall.ProtoReflect.Descriptor instead.
 func (*ServerCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ServerCall) GetPayload() []byte {
@@ -1432,7 +1494,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1444,7 +1506,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1457,7 +1519,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1551,7 +1613,7 @@ type ToolOutput struct {
 
 func (x *ToolOutput) Reset() {
 	*x = ToolOutput{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1625,7 @@ func (x *ToolOutput) String() string {
 func (*ToolOutput) ProtoMessage() {}
 
 func (x *ToolOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1638,7 @@ func (x *ToolOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolOutput.ProtoReflect.Descriptor instead.
 func (*ToolOutput) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{16}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ToolOutput) GetText() string {
@@ -1611,7 +1673,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1623,7 +1685,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1636,7 +1698,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Image) GetMediaType() string {
@@ -1662,7 +1724,7 @@ type WaitForEventsResult struct {
 
 func (x *WaitForEventsResult) Reset() {
 	*x = WaitForEventsResult{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +1736,7 @@ func (x *WaitForEventsResult) String() string {
 func (*WaitForEventsResult) ProtoMessage() {}
 
 func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1687,7 +1749,7 @@ func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEventsResult.ProtoReflect.Descriptor instead.
 func (*WaitForEventsResult) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
 }
 
 // Cancel closes a call that new input has overtaken. The run goes on.
@@ -1699,7 +1761,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1711,7 +1773,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1724,7 +1786,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
 }
 
 // Interrupted closes a call that had begun when its worker stopped.
@@ -1736,7 +1798,7 @@ type Interrupted struct {
 
 func (x *Interrupted) Reset() {
 	*x = Interrupted{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1748,7 +1810,7 @@ func (x *Interrupted) String() string {
 func (*Interrupted) ProtoMessage() {}
 
 func (x *Interrupted) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1761,7 +1823,7 @@ func (x *Interrupted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interrupted.ProtoReflect.Descriptor instead.
 func (*Interrupted) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
 }
 
 // AgentOutput is text that a command agent printed.
@@ -1774,7 +1836,7 @@ type AgentOutput struct {
 
 func (x *AgentOutput) Reset() {
 	*x = AgentOutput{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1786,7 +1848,7 @@ func (x *AgentOutput) String() string {
 func (*AgentOutput) ProtoMessage() {}
 
 func (x *AgentOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1799,7 +1861,7 @@ func (x *AgentOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentOutput.ProtoReflect.Descriptor instead.
 func (*AgentOutput) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AgentOutput) GetText() string {
@@ -1828,7 +1890,7 @@ type TurnEnded struct {
 
 func (x *TurnEnded) Reset() {
 	*x = TurnEnded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +1902,7 @@ func (x *TurnEnded) String() string {
 func (*TurnEnded) ProtoMessage() {}
 
 func (x *TurnEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +1915,7 @@ func (x *TurnEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded.ProtoReflect.Descriptor instead.
 func (*TurnEnded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *TurnEnded) GetNumber() int32 {
@@ -1976,7 +2038,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1988,7 +2050,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2001,7 +2063,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Failure) GetReason() string {
@@ -2029,7 +2091,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2041,7 +2103,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2054,7 +2116,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Checkpoint) GetId() string {
@@ -2079,7 +2141,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2091,7 +2153,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2104,7 +2166,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Compaction) GetSummary() string {
@@ -2147,7 +2209,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2159,7 +2221,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2172,7 +2234,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Draft) GetText() string {
@@ -2199,7 +2261,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2211,7 +2273,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2224,7 +2286,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Plan) GetSteps() []*Plan_Step {
@@ -2250,7 +2312,7 @@ type SessionCheckpoint struct {
 
 func (x *SessionCheckpoint) Reset() {
 	*x = SessionCheckpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2262,7 +2324,7 @@ func (x *SessionCheckpoint) String() string {
 func (*SessionCheckpoint) ProtoMessage() {}
 
 func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2275,7 +2337,7 @@ func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionCheckpoint.ProtoReflect.Descriptor instead.
 func (*SessionCheckpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SessionCheckpoint) GetName() string {
@@ -2318,7 +2380,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2392,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2405,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Notice) GetText() string {
@@ -2358,6 +2420,68 @@ func (x *Notice) GetForModel() bool {
 		return x.ForModel
 	}
 	return false
+}
+
+type Push_Update struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ref's full name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The objects that it names before and after. All zeros stand for none.
+	Old           string `protobuf:"bytes,2,opt,name=old,proto3" json:"old,omitempty"`
+	New           string `protobuf:"bytes,3,opt,name=new,proto3" json:"new,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Push_Update) Reset() {
+	*x = Push_Update{}
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Push_Update) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Push_Update) ProtoMessage() {}
+
+func (x *Push_Update) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Push_Update.ProtoReflect.Descriptor instead.
+func (*Push_Update) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8, 0}
+}
+
+func (x *Push_Update) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Push_Update) GetOld() string {
+	if x != nil {
+		return x.Old
+	}
+	return ""
+}
+
+func (x *Push_Update) GetNew() string {
+	if x != nil {
+		return x.New
+	}
+	return ""
 }
 
 type ModelResponse_Block struct {
@@ -2378,7 +2502,7 @@ type ModelResponse_Block struct {
 
 func (x *ModelResponse_Block) Reset() {
 	*x = ModelResponse_Block{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2390,7 +2514,7 @@ func (x *ModelResponse_Block) String() string {
 func (*ModelResponse_Block) ProtoMessage() {}
 
 func (x *ModelResponse_Block) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2403,7 +2527,7 @@ func (x *ModelResponse_Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelResponse_Block.ProtoReflect.Descriptor instead.
 func (*ModelResponse_Block) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *ModelResponse_Block) GetKind() isModelResponse_Block_Kind {
@@ -2487,7 +2611,7 @@ type TurnEnded_Stopped struct {
 
 func (x *TurnEnded_Stopped) Reset() {
 	*x = TurnEnded_Stopped{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2499,7 +2623,7 @@ func (x *TurnEnded_Stopped) String() string {
 func (*TurnEnded_Stopped) ProtoMessage() {}
 
 func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2512,7 +2636,7 @@ func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Stopped.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Stopped) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 0}
 }
 
 func (x *TurnEnded_Stopped) GetText() string {
@@ -2533,7 +2657,7 @@ type TurnEnded_Finished struct {
 
 func (x *TurnEnded_Finished) Reset() {
 	*x = TurnEnded_Finished{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2545,7 +2669,7 @@ func (x *TurnEnded_Finished) String() string {
 func (*TurnEnded_Finished) ProtoMessage() {}
 
 func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2558,7 +2682,7 @@ func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Finished.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Finished) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 1}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 1}
 }
 
 func (x *TurnEnded_Finished) GetSummary() string {
@@ -2585,7 +2709,7 @@ type TurnEnded_Yielded struct {
 
 func (x *TurnEnded_Yielded) Reset() {
 	*x = TurnEnded_Yielded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2597,7 +2721,7 @@ func (x *TurnEnded_Yielded) String() string {
 func (*TurnEnded_Yielded) ProtoMessage() {}
 
 func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2610,7 +2734,7 @@ func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Yielded.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Yielded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 2}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 2}
 }
 
 func (x *TurnEnded_Yielded) GetCall() *ToolCall {
@@ -2631,7 +2755,7 @@ type TurnEnded_Question struct {
 
 func (x *TurnEnded_Question) Reset() {
 	*x = TurnEnded_Question{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +2767,7 @@ func (x *TurnEnded_Question) String() string {
 func (*TurnEnded_Question) ProtoMessage() {}
 
 func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +2780,7 @@ func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Question.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Question) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 3}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 3}
 }
 
 func (x *TurnEnded_Question) GetId() string {
@@ -2675,16 +2799,19 @@ func (x *TurnEnded_Question) GetText() string {
 
 // A tool use needs a user's approval before it runs.
 type TurnEnded_ApprovalRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Text  string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// With either of these the request is the worker's own, which carries it out on approval.
+	Pushes        []*Push    `protobuf:"bytes,3,rep,name=pushes,proto3" json:"pushes,omitempty"`
+	PullRequests  []*ToolUse `protobuf:"bytes,4,rep,name=pull_requests,json=pullRequests,proto3" json:"pull_requests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TurnEnded_ApprovalRequest) Reset() {
 	*x = TurnEnded_ApprovalRequest{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2696,7 +2823,7 @@ func (x *TurnEnded_ApprovalRequest) String() string {
 func (*TurnEnded_ApprovalRequest) ProtoMessage() {}
 
 func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2709,7 +2836,7 @@ func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_ApprovalRequest.ProtoReflect.Descriptor instead.
 func (*TurnEnded_ApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22, 4}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 4}
 }
 
 func (x *TurnEnded_ApprovalRequest) GetId() string {
@@ -2726,6 +2853,20 @@ func (x *TurnEnded_ApprovalRequest) GetText() string {
 	return ""
 }
 
+func (x *TurnEnded_ApprovalRequest) GetPushes() []*Push {
+	if x != nil {
+		return x.Pushes
+	}
+	return nil
+}
+
+func (x *TurnEnded_ApprovalRequest) GetPullRequests() []*ToolUse {
+	if x != nil {
+		return x.PullRequests
+	}
+	return nil
+}
+
 type Plan_Step struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
@@ -2736,7 +2877,7 @@ type Plan_Step struct {
 
 func (x *Plan_Step) Reset() {
 	*x = Plan_Step{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2748,7 +2889,7 @@ func (x *Plan_Step) String() string {
 func (*Plan_Step) ProtoMessage() {}
 
 func (x *Plan_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2761,7 +2902,7 @@ func (x *Plan_Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Step.ProtoReflect.Descriptor instead.
 func (*Plan_Step) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28, 0}
 }
 
 func (x *Plan_Step) GetText() string {
@@ -2838,10 +2979,18 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\fKIND_MESSAGE\x10\x03\x12\x12\n" +
 	"\x0eKIND_LIFECYCLE\x10\x04\x12\x10\n" +
 	"\fKIND_TIMEOUT\x10\x05\x12\x11\n" +
-	"\rKIND_APPROVAL\x10\x06\"6\n" +
+	"\rKIND_APPROVAL\x10\x06\"P\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
-	"\bapproved\x18\x02 \x01(\bR\bapproved\"\xda\x03\n" +
+	"\bapproved\x18\x02 \x01(\bR\bapproved\x12\x18\n" +
+	"\aoutcome\x18\x03 \x01(\tR\aoutcome\"\x8e\x01\n" +
+	"\x04Push\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x122\n" +
+	"\aupdates\x18\x02 \x03(\v2\x18.agentrun.v1.Push.UpdateR\aupdates\x1a@\n" +
+	"\x06Update\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03old\x18\x02 \x01(\tR\x03old\x12\x10\n" +
+	"\x03new\x18\x03 \x01(\tR\x03new\"\xda\x03\n" +
 	"\rModelResponse\x12\x10\n" +
 	"\x03api\x18\x01 \x01(\tR\x03api\x128\n" +
 	"\x06blocks\x18\x02 \x03(\v2 .agentrun.v1.ModelResponse.BlockR\x06blocks\x12(\n" +
@@ -2910,7 +3059,7 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x06Cancel\"\r\n" +
 	"\vInterrupted\"!\n" +
 	"\vAgentOutput\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"\xa7\x05\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x8e\x06\n" +
 	"\tTurnEnded\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12:\n" +
 	"\astopped\x18\x02 \x01(\v2\x1e.agentrun.v1.TurnEnded.StoppedH\x00R\astopped\x12=\n" +
@@ -2928,10 +3077,12 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x04call\x18\x01 \x01(\v2\x15.agentrun.v1.ToolCallR\x04call\x1a.\n" +
 	"\bQuestion\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\x1a5\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x1a\x9b\x01\n" +
 	"\x0fApprovalRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04textB\t\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12)\n" +
+	"\x06pushes\x18\x03 \x03(\v2\x11.agentrun.v1.PushR\x06pushes\x129\n" +
+	"\rpull_requests\x18\x04 \x03(\v2\x14.agentrun.v1.ToolUseR\fpullRequestsB\t\n" +
 	"\aoutcome\";\n" +
 	"\aFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
@@ -2980,7 +3131,7 @@ func file_agentrun_v1_transcript_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_transcript_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(Input_Kind)(0),                   // 0: agentrun.v1.Input.Kind
 	(ModelResponse_Stop)(0),           // 1: agentrun.v1.ModelResponse.Stop
@@ -2994,91 +3145,96 @@ var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(*TurnStarted)(nil),               // 9: agentrun.v1.TurnStarted
 	(*Input)(nil),                     // 10: agentrun.v1.Input
 	(*Approval)(nil),                  // 11: agentrun.v1.Approval
-	(*ModelResponse)(nil),             // 12: agentrun.v1.ModelResponse
-	(*Usage)(nil),                     // 13: agentrun.v1.Usage
-	(*ToolUse)(nil),                   // 14: agentrun.v1.ToolUse
-	(*ToolCall)(nil),                  // 15: agentrun.v1.ToolCall
-	(*FunctionCall)(nil),              // 16: agentrun.v1.FunctionCall
-	(*WaitForEvents)(nil),             // 17: agentrun.v1.WaitForEvents
-	(*ServerCall)(nil),                // 18: agentrun.v1.ServerCall
-	(*ToolResult)(nil),                // 19: agentrun.v1.ToolResult
-	(*ToolOutput)(nil),                // 20: agentrun.v1.ToolOutput
-	(*Image)(nil),                     // 21: agentrun.v1.Image
-	(*WaitForEventsResult)(nil),       // 22: agentrun.v1.WaitForEventsResult
-	(*Cancel)(nil),                    // 23: agentrun.v1.Cancel
-	(*Interrupted)(nil),               // 24: agentrun.v1.Interrupted
-	(*AgentOutput)(nil),               // 25: agentrun.v1.AgentOutput
-	(*TurnEnded)(nil),                 // 26: agentrun.v1.TurnEnded
-	(*Failure)(nil),                   // 27: agentrun.v1.Failure
-	(*Checkpoint)(nil),                // 28: agentrun.v1.Checkpoint
-	(*Compaction)(nil),                // 29: agentrun.v1.Compaction
-	(*Draft)(nil),                     // 30: agentrun.v1.Draft
-	(*Plan)(nil),                      // 31: agentrun.v1.Plan
-	(*SessionCheckpoint)(nil),         // 32: agentrun.v1.SessionCheckpoint
-	(*Notice)(nil),                    // 33: agentrun.v1.Notice
-	(*ModelResponse_Block)(nil),       // 34: agentrun.v1.ModelResponse.Block
-	(*TurnEnded_Stopped)(nil),         // 35: agentrun.v1.TurnEnded.Stopped
-	(*TurnEnded_Finished)(nil),        // 36: agentrun.v1.TurnEnded.Finished
-	(*TurnEnded_Yielded)(nil),         // 37: agentrun.v1.TurnEnded.Yielded
-	(*TurnEnded_Question)(nil),        // 38: agentrun.v1.TurnEnded.Question
-	(*TurnEnded_ApprovalRequest)(nil), // 39: agentrun.v1.TurnEnded.ApprovalRequest
-	(*Plan_Step)(nil),                 // 40: agentrun.v1.Plan.Step
-	(*timestamppb.Timestamp)(nil),     // 41: google.protobuf.Timestamp
-	(*Handoff)(nil),                   // 42: agentrun.v1.Handoff
+	(*Push)(nil),                      // 12: agentrun.v1.Push
+	(*ModelResponse)(nil),             // 13: agentrun.v1.ModelResponse
+	(*Usage)(nil),                     // 14: agentrun.v1.Usage
+	(*ToolUse)(nil),                   // 15: agentrun.v1.ToolUse
+	(*ToolCall)(nil),                  // 16: agentrun.v1.ToolCall
+	(*FunctionCall)(nil),              // 17: agentrun.v1.FunctionCall
+	(*WaitForEvents)(nil),             // 18: agentrun.v1.WaitForEvents
+	(*ServerCall)(nil),                // 19: agentrun.v1.ServerCall
+	(*ToolResult)(nil),                // 20: agentrun.v1.ToolResult
+	(*ToolOutput)(nil),                // 21: agentrun.v1.ToolOutput
+	(*Image)(nil),                     // 22: agentrun.v1.Image
+	(*WaitForEventsResult)(nil),       // 23: agentrun.v1.WaitForEventsResult
+	(*Cancel)(nil),                    // 24: agentrun.v1.Cancel
+	(*Interrupted)(nil),               // 25: agentrun.v1.Interrupted
+	(*AgentOutput)(nil),               // 26: agentrun.v1.AgentOutput
+	(*TurnEnded)(nil),                 // 27: agentrun.v1.TurnEnded
+	(*Failure)(nil),                   // 28: agentrun.v1.Failure
+	(*Checkpoint)(nil),                // 29: agentrun.v1.Checkpoint
+	(*Compaction)(nil),                // 30: agentrun.v1.Compaction
+	(*Draft)(nil),                     // 31: agentrun.v1.Draft
+	(*Plan)(nil),                      // 32: agentrun.v1.Plan
+	(*SessionCheckpoint)(nil),         // 33: agentrun.v1.SessionCheckpoint
+	(*Notice)(nil),                    // 34: agentrun.v1.Notice
+	(*Push_Update)(nil),               // 35: agentrun.v1.Push.Update
+	(*ModelResponse_Block)(nil),       // 36: agentrun.v1.ModelResponse.Block
+	(*TurnEnded_Stopped)(nil),         // 37: agentrun.v1.TurnEnded.Stopped
+	(*TurnEnded_Finished)(nil),        // 38: agentrun.v1.TurnEnded.Finished
+	(*TurnEnded_Yielded)(nil),         // 39: agentrun.v1.TurnEnded.Yielded
+	(*TurnEnded_Question)(nil),        // 40: agentrun.v1.TurnEnded.Question
+	(*TurnEnded_ApprovalRequest)(nil), // 41: agentrun.v1.TurnEnded.ApprovalRequest
+	(*Plan_Step)(nil),                 // 42: agentrun.v1.Plan.Step
+	(*timestamppb.Timestamp)(nil),     // 43: google.protobuf.Timestamp
+	(*Handoff)(nil),                   // 44: agentrun.v1.Handoff
 }
 var file_agentrun_v1_transcript_proto_depIdxs = []int32{
 	5,  // 0: agentrun.v1.Segment.entries:type_name -> agentrun.v1.Entry
-	41, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	43, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
 	6,  // 2: agentrun.v1.Entry.execution_started:type_name -> agentrun.v1.ExecutionStarted
 	7,  // 3: agentrun.v1.Entry.setup_step:type_name -> agentrun.v1.SetupStep
 	8,  // 4: agentrun.v1.Entry.setup_phase_ended:type_name -> agentrun.v1.SetupPhaseEnded
 	9,  // 5: agentrun.v1.Entry.turn_started:type_name -> agentrun.v1.TurnStarted
 	10, // 6: agentrun.v1.Entry.input:type_name -> agentrun.v1.Input
-	12, // 7: agentrun.v1.Entry.model_response:type_name -> agentrun.v1.ModelResponse
-	15, // 8: agentrun.v1.Entry.tool_call:type_name -> agentrun.v1.ToolCall
-	19, // 9: agentrun.v1.Entry.tool_result:type_name -> agentrun.v1.ToolResult
-	25, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
-	26, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
-	28, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
-	29, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
-	31, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
-	13, // 15: agentrun.v1.Entry.usage:type_name -> agentrun.v1.Usage
-	32, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
-	33, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
-	42, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
+	13, // 7: agentrun.v1.Entry.model_response:type_name -> agentrun.v1.ModelResponse
+	16, // 8: agentrun.v1.Entry.tool_call:type_name -> agentrun.v1.ToolCall
+	20, // 9: agentrun.v1.Entry.tool_result:type_name -> agentrun.v1.ToolResult
+	26, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
+	27, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
+	29, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
+	30, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
+	32, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
+	14, // 15: agentrun.v1.Entry.usage:type_name -> agentrun.v1.Usage
+	33, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
+	34, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
+	44, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
 	0,  // 19: agentrun.v1.Input.kind:type_name -> agentrun.v1.Input.Kind
 	11, // 20: agentrun.v1.Input.approval:type_name -> agentrun.v1.Approval
-	34, // 21: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
-	13, // 22: agentrun.v1.ModelResponse.usage:type_name -> agentrun.v1.Usage
-	1,  // 23: agentrun.v1.ModelResponse.stop:type_name -> agentrun.v1.ModelResponse.Stop
-	14, // 24: agentrun.v1.ToolCall.use:type_name -> agentrun.v1.ToolUse
-	16, // 25: agentrun.v1.ToolCall.function:type_name -> agentrun.v1.FunctionCall
-	17, // 26: agentrun.v1.ToolCall.wait_for_events:type_name -> agentrun.v1.WaitForEvents
-	18, // 27: agentrun.v1.ToolCall.server:type_name -> agentrun.v1.ServerCall
-	2,  // 28: agentrun.v1.WaitForEvents.until:type_name -> agentrun.v1.WaitForEvents.Until
-	20, // 29: agentrun.v1.ToolResult.output:type_name -> agentrun.v1.ToolOutput
-	22, // 30: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
-	23, // 31: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
-	24, // 32: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
-	21, // 33: agentrun.v1.ToolOutput.images:type_name -> agentrun.v1.Image
-	35, // 34: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
-	36, // 35: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
-	37, // 36: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
-	38, // 37: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
-	39, // 38: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
-	27, // 39: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
-	13, // 40: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
-	41, // 41: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
-	40, // 42: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
-	28, // 43: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
-	14, // 44: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
-	15, // 45: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
-	3,  // 46: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	35, // 21: agentrun.v1.Push.updates:type_name -> agentrun.v1.Push.Update
+	36, // 22: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
+	14, // 23: agentrun.v1.ModelResponse.usage:type_name -> agentrun.v1.Usage
+	1,  // 24: agentrun.v1.ModelResponse.stop:type_name -> agentrun.v1.ModelResponse.Stop
+	15, // 25: agentrun.v1.ToolCall.use:type_name -> agentrun.v1.ToolUse
+	17, // 26: agentrun.v1.ToolCall.function:type_name -> agentrun.v1.FunctionCall
+	18, // 27: agentrun.v1.ToolCall.wait_for_events:type_name -> agentrun.v1.WaitForEvents
+	19, // 28: agentrun.v1.ToolCall.server:type_name -> agentrun.v1.ServerCall
+	2,  // 29: agentrun.v1.WaitForEvents.until:type_name -> agentrun.v1.WaitForEvents.Until
+	21, // 30: agentrun.v1.ToolResult.output:type_name -> agentrun.v1.ToolOutput
+	23, // 31: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
+	24, // 32: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
+	25, // 33: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
+	22, // 34: agentrun.v1.ToolOutput.images:type_name -> agentrun.v1.Image
+	37, // 35: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
+	38, // 36: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
+	39, // 37: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
+	40, // 38: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
+	41, // 39: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
+	28, // 40: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
+	14, // 41: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
+	43, // 42: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
+	42, // 43: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
+	29, // 44: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
+	15, // 45: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
+	16, // 46: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
+	12, // 47: agentrun.v1.TurnEnded.ApprovalRequest.pushes:type_name -> agentrun.v1.Push
+	15, // 48: agentrun.v1.TurnEnded.ApprovalRequest.pull_requests:type_name -> agentrun.v1.ToolUse
+	3,  // 49: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_transcript_proto_init() }
@@ -3106,20 +3262,20 @@ func file_agentrun_v1_transcript_proto_init() {
 		(*Entry_Notice)(nil),
 		(*Entry_Handoff)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[9].OneofWrappers = []any{}
-	file_agentrun_v1_transcript_proto_msgTypes[11].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[10].OneofWrappers = []any{}
+	file_agentrun_v1_transcript_proto_msgTypes[12].OneofWrappers = []any{
 		(*ToolCall_Function)(nil),
 		(*ToolCall_WaitForEvents)(nil),
 		(*ToolCall_Server)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[13].OneofWrappers = []any{}
-	file_agentrun_v1_transcript_proto_msgTypes[15].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[14].OneofWrappers = []any{}
+	file_agentrun_v1_transcript_proto_msgTypes[16].OneofWrappers = []any{
 		(*ToolResult_Output)(nil),
 		(*ToolResult_WaitForEvents)(nil),
 		(*ToolResult_Cancel)(nil),
 		(*ToolResult_Interrupted)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[22].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[23].OneofWrappers = []any{
 		(*TurnEnded_Stopped_)(nil),
 		(*TurnEnded_Finished_)(nil),
 		(*TurnEnded_Yielded_)(nil),
@@ -3127,7 +3283,7 @@ func file_agentrun_v1_transcript_proto_init() {
 		(*TurnEnded_ApprovalRequest_)(nil),
 		(*TurnEnded_Failure)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[30].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[32].OneofWrappers = []any{
 		(*ModelResponse_Block_Text)(nil),
 		(*ModelResponse_Block_ToolUse)(nil),
 		(*ModelResponse_Block_Opaque)(nil),
@@ -3138,7 +3294,7 @@ func file_agentrun_v1_transcript_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_transcript_proto_rawDesc), len(file_agentrun_v1_transcript_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   37,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
