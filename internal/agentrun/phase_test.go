@@ -51,7 +51,7 @@ func TestPhases(t *testing.T) {
 		},
 		"a working run shows what it has been at, until its turn ends": func(w *world) {
 			r := w.working().progress(&pb.Progress{Activity: "shell:\r\nmake \x1b[31mtest"})
-			equal(w, "activity", r.Status.Activity, "shell: make [31mtest")
+			equal(w, "activity", r.Status.Activity, "shell: make test")
 			equal(w, "activity", r.wait().progress(&pb.Progress{Activity: "late"}).Status.Activity, "")
 		},
 		"a notification is the same from a wait as from a turn": func(w *world) {
