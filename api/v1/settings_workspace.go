@@ -28,6 +28,7 @@ type Repository struct {
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^[^-\s]\S*$`
 	// +kubebuilder:validation:XValidation:rule="!self.matches('^https?://[^/]*@')",message="must not hold credentials: use secretName"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(https?|ssh|git|file)://|^/|^[^/]+:([^/]|/[^/])')",message="must begin with https:// or ssh://, or have the form git@host:path"
 	URL string `json:"url"`
 
 	// ref is a branch, tag or commit. The default is the remote's default branch.

@@ -995,6 +995,9 @@ spec:
                           x-kubernetes-validations:
                           - message: 'must not hold credentials: use secretName'
                             rule: '!self.matches(''^https?://[^/]*@'')'
+                          - message: must begin with https:// or ssh://, or have the
+                              form git@host:path
+                            rule: self.matches('^(https?|ssh|git|file)://|^/|^[^/]+:([^/]|/[^/])')
                       required:
                       - url
                       type: object

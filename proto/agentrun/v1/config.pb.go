@@ -734,8 +734,8 @@ type GitProxy struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its host and port, on the pod's loopback.
 	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
-	// The beginnings of the URLs that it serves, such as https://git.example.com/.
-	Prefixes []string `protobuf:"bytes,2,rep,name=prefixes,proto3" json:"prefixes,omitempty"`
+	// The beginnings of the URLs that it serves, each with what git puts in its place.
+	Rewrites map[string]string `protobuf:"bytes,2,rep,name=rewrites,proto3" json:"rewrites,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Git is to ask it for SSH connections too.
 	Ssh           bool `protobuf:"varint,3,opt,name=ssh,proto3" json:"ssh,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -779,9 +779,9 @@ func (x *GitProxy) GetAddress() string {
 	return ""
 }
 
-func (x *GitProxy) GetPrefixes() []string {
+func (x *GitProxy) GetRewrites() map[string]string {
 	if x != nil {
-		return x.Prefixes
+		return x.Rewrites
 	}
 	return nil
 }
@@ -976,11 +976,14 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\x0egit_user_email\x18\x04 \x01(\tR\fgitUserEmail\x12'\n" +
 	"\x0fbase_checkpoint\x18\x05 \x01(\tR\x0ebaseCheckpoint\x12\x1b\n" +
 	"\tmax_bytes\x18\x06 \x01(\x03R\bmaxBytes\x122\n" +
-	"\tgit_proxy\x18\a \x01(\v2\x15.agentrun.v1.GitProxyR\bgitProxy\"R\n" +
+	"\tgit_proxy\x18\a \x01(\v2\x15.agentrun.v1.GitProxyR\bgitProxy\"\xb4\x01\n" +
 	"\bGitProxy\x12\x18\n" +
-	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x1a\n" +
-	"\bprefixes\x18\x02 \x03(\tR\bprefixes\x12\x10\n" +
-	"\x03ssh\x18\x03 \x01(\bR\x03ssh\"\x86\x02\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12?\n" +
+	"\brewrites\x18\x02 \x03(\v2#.agentrun.v1.GitProxy.RewritesEntryR\brewrites\x12\x10\n" +
+	"\x03ssh\x18\x03 \x01(\bR\x03ssh\x1a;\n" +
+	"\rRewritesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x86\x02\n" +
 	"\n" +
 	"Repository\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x10\n" +
@@ -1006,7 +1009,7 @@ func file_agentrun_v1_config_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_config_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentrun_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_agentrun_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_agentrun_v1_config_proto_goTypes = []any{
 	(ModelConfig_Api)(0),      // 0: agentrun.v1.ModelConfig.Api
 	(ModelConfig_Platform)(0), // 1: agentrun.v1.ModelConfig.Platform
@@ -1018,6 +1021,7 @@ var file_agentrun_v1_config_proto_goTypes = []any{
 	(*WorkspaceConfig)(nil),   // 7: agentrun.v1.WorkspaceConfig
 	(*GitProxy)(nil),          // 8: agentrun.v1.GitProxy
 	(*Repository)(nil),        // 9: agentrun.v1.Repository
+	nil,                       // 10: agentrun.v1.GitProxy.RewritesEntry
 }
 var file_agentrun_v1_config_proto_depIdxs = []int32{
 	4,  // 0: agentrun.v1.WorkerConfig.model:type_name -> agentrun.v1.ModelConfig
@@ -1031,11 +1035,12 @@ var file_agentrun_v1_config_proto_depIdxs = []int32{
 	6,  // 8: agentrun.v1.McpServer.env:type_name -> agentrun.v1.NamedValue
 	9,  // 9: agentrun.v1.WorkspaceConfig.repositories:type_name -> agentrun.v1.Repository
 	8,  // 10: agentrun.v1.WorkspaceConfig.git_proxy:type_name -> agentrun.v1.GitProxy
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	10, // 11: agentrun.v1.GitProxy.rewrites:type_name -> agentrun.v1.GitProxy.RewritesEntry
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_config_proto_init() }
@@ -1053,7 +1058,7 @@ func file_agentrun_v1_config_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_config_proto_rawDesc), len(file_agentrun_v1_config_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
