@@ -99,6 +99,7 @@ func (b anthropicBlock) addTo(request *Request, role Role) error {
 		if b.IsError && len(b.Content) == 0 {
 			return errors.New("content cannot be empty if is_error is true")
 		}
+		message.Images = append(message.Images, images(b.Content)...)
 		result := ToolResult{CallID: b.ToolUseID, Text: strings.Join(texts(b.Content), "\n"), IsError: b.IsError}
 		return errors.Join(validateTexts(texts(b.Content)), request.addResult(result))
 	default:

@@ -69,6 +69,7 @@ func (m chatMessage) addTo(request *Request) error {
 	case User, Assistant:
 		message := request.from(m.Role)
 		message.Texts = append(message.Texts, texts(m.Content)...)
+		message.Images = append(message.Images, images(m.Content)...)
 		if len(m.ToolCalls) > 0 {
 			message.Texts = slices.DeleteFunc(message.Texts, func(text string) bool { return text == "" })
 		}

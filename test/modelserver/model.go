@@ -25,7 +25,8 @@ func Sequence(replies ...Reply) Script {
 
 func nth(replies []Reply, i int) Reply {
 	if i >= len(replies) {
-		return Fail(http.StatusBadRequest, fmt.Sprintf("the script has only %d replies", len(replies)))
+		// After a 400, the built-in agent would try again with a shorter conversation.
+		return Fail(http.StatusNotFound, fmt.Sprintf("the script has only %d replies", len(replies)))
 	}
 	return replies[i]
 }

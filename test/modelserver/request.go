@@ -28,6 +28,8 @@ type Request struct {
 	RemoteAddr string
 
 	ctx context.Context
+	// issued reports whether this server gave a call the id, in this API.
+	issued func(id string) bool
 	// namespaces holds the namespace, in Responses, of each tool whose name starts with one.
 	namespaces map[string]string
 }
@@ -54,6 +56,8 @@ type Message struct {
 	Texts []string
 	// Results are in user messages only.
 	Results []ToolResult
+	// Images holds the base64 of each image in a user message or in its results.
+	Images []string
 	// Thinking and Calls are in assistant messages only.
 	Thinking []string
 	Calls    []ToolCall

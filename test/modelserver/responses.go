@@ -92,6 +92,7 @@ func addResponsesItem(request *Request, items []responsesItem, i int) error {
 		}
 		message := request.from(item.Role)
 		message.Texts = append(message.Texts, texts(item.Content)...)
+		message.Images = append(message.Images, images(item.Content)...)
 	case "function_call":
 		message := request.from(Assistant)
 		message.Calls = append(message.Calls, ToolCall{item.CallID, qualified(item.Namespace, item.Name), item.Arguments})

@@ -58,6 +58,13 @@ type Server struct {
 	mu      sync.Mutex
 	models  map[string]*Model
 	refused []string
+	// issued holds an issuedID for each id that a script has chosen.
+	issued sync.Map
+}
+
+type issuedID struct {
+	api API
+	id  string
 }
 
 // Listen starts a server on a TCP address, such as "10.0.0.1:0".
@@ -132,7 +139,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if request.Body, err = io.ReadAll(r.Body); err != nil {
 		return
 	}
-	s.answer(wire, request).write(w, wire, request)
+	request.issued = func(id string) bool {
+		_, found := s.issued.Load(issuedID{request.API, id})
+		return found && id != ""
+	}
+	reply := s.answer(wire, request)
+	for _, call := range reply.Calls {
+		s.issued.Store(issuedID{request.API, call.ID}, true)
+	}
+	reply.write(w, wire, request)
 }
 
 func (s *Server) answer(wire format, request *Request) Reply {

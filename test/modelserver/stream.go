@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 )
 
@@ -59,12 +60,38 @@ func (c *content[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]T)(c))
 }
 
-type textPart struct{ Text string }
+// textPart is a text, or an image in the form of any API.
+type textPart struct {
+	Text     string
+	Source   struct{ Data string }
+	ImageURL json.RawMessage `json:"image_url"`
+}
+
+var base64InURL = regexp.MustCompile(`"data:image/\w+;base64,([^"]+)"`)
+
+func (p textPart) image() string {
+	if match := base64InURL.FindSubmatch(p.ImageURL); match != nil {
+		return string(match[1])
+	}
+	return p.Source.Data
+}
+
+func images(parts []textPart) []string {
+	var all []string
+	for _, part := range parts {
+		if image := part.image(); image != "" {
+			all = append(all, image)
+		}
+	}
+	return all
+}
 
 func texts(parts []textPart) []string {
 	var all []string
 	for _, part := range parts {
-		all = append(all, part.Text)
+		if part.image() == "" {
+			all = append(all, part.Text)
+		}
 	}
 	return all
 }

@@ -26,7 +26,7 @@ func (r *Request) validate() error {
 	var open []ToolCall
 	ids := map[string]bool{}
 	for i, message := range r.Messages {
-		err := errors.Join(validateTexts(message.Texts), validateCalls(message.Calls, ids), matchResults(open, message.Results))
+		err := errors.Join(validateTexts(message.Texts), r.validateCalls(message.Calls, ids), matchResults(open, message.Results))
 		if err != nil {
 			return fmt.Errorf("messages.%d: %w", i, err)
 		}
@@ -57,10 +57,11 @@ func validateTexts(texts []string) error {
 	return nil
 }
 
-func validateCalls(calls []ToolCall, ids map[string]bool) error {
+func (r *Request) validateCalls(calls []ToolCall, ids map[string]bool) error {
 	for _, call := range calls {
 		switch {
-		case !validName.MatchString(call.ID) || ids[call.ID]:
+		// A server that writes ids in a form of its own takes those, and only those, back.
+		case !validName.MatchString(call.ID) && !r.issued(call.ID), validName.MatchString(call.ID) && ids[call.ID]:
 			return fmt.Errorf("the tool call id %q is invalid or not unique", call.ID)
 		case !validName.MatchString(call.Name):
 			return fmt.Errorf("the tool name %q is invalid", call.Name)

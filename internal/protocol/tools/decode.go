@@ -14,6 +14,8 @@ func Decode[T any](arguments string) (T, error) {
 	var decoded T
 	// Models send nothing at all for a tool whose arguments are all optional.
 	data := []byte(cmp.Or(strings.TrimSpace(arguments), "{}"))
+	schema := schemaOf[T]()
+	data = Coerce(data, schema.Schema())
 
 	var fields map[string]any
 	if err := json.Unmarshal(data, &fields); err != nil {
@@ -22,7 +24,6 @@ func Decode[T any](arguments string) (T, error) {
 	// They also send null for an argument that they mean to leave out.
 	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil })
 
-	schema := schemaOf[T]()
 	err := schema.Validate(fields)
 	if err == nil {
 		err = json.Unmarshal(data, &decoded)

@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -44,7 +45,8 @@ func TestDecode(t *testing.T) {
 		"a required argument may not be null": {send, `{"to":"parent","text":null}`, `"text"`},
 		"null has no required argument":       {send, `null`, `"text"`},
 		"an unknown argument lists the known": {send, `{"to":"a","text":"b","cc":"c"}`, "this tool takes: to, text"},
-		"a wrong type is named":               {wait, `{"idle_timeout_seconds":"60"}`, "integer"},
+		"a wrong type is named":               {wait, `{"idle_timeout_seconds":"soon"}`, "integer"},
+		"a fraction is no integer":            {wait, `{"idle_timeout_seconds":1.5}`, "integer"},
 		"a number out of range is refused":    {wait, `{"idle_timeout_seconds":1e30}`, "idle_timeout_seconds"},
 		"a wrong choice lists the right ones": {wait, `{"until":"all"}`, "all_children"},
 		"nested arguments are checked":        {spawn, `{"agents":[{"name":"a"}]}`, `"prompt"`},
@@ -57,6 +59,32 @@ func TestDecode(t *testing.T) {
 				t.Errorf("got %v, want an error with %q", err, tc.wantErr)
 			}
 		})
+	}
+}
+
+func TestAValueThatCanMeanOnlyOneThingIsTaken(t *testing.T) {
+	type args struct {
+		N      int64         `json:"n,omitempty"`
+		On     bool          `json:"on,omitempty"`
+		Text   string        `json:"text,omitempty"`
+		Agents []tools.Child `json:"agents,omitempty"`
+	}
+	child := args{Agents: []tools.Child{{Name: "1", Prompt: "p"}}}
+	for arguments, want := range map[string]args{
+		`{"n":30.0}`:                           {N: 30},
+		`{"n":3e1}`:                            {N: 30},
+		`{"n":" 30 "}`:                         {N: 30},
+		`{"n":"30.0"}`:                         {N: 30},
+		`{"n":"9007199254740993"}`:             {N: 9007199254740993},
+		`{"on":"True"}`:                        {On: true},
+		`{"text":1.10}`:                        {Text: "1.10"},
+		`{"text":"[30]"}`:                      {Text: "[30]"},
+		`{"agents":[{"name":1,"prompt":"p"}]}`: child,
+		`{"agents":"[{\"name\":\"1\",\"prompt\":\"p\"}]"}`: child,
+	} {
+		if got, err := tools.Decode[args](arguments); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s gives %+v, %v", arguments, got, err)
+		}
 	}
 }
 

@@ -26,6 +26,11 @@ func opaqueBlock(data string) *pb.ModelResponse_Block {
 // IsOpaque reports whether only the provider understands a block.
 func IsOpaque(block *pb.ModelResponse_Block) bool { return block.GetOpaque() != nil }
 
+// ReasoningIsBound reports whether an answer's reasoning is good only after the very
+// messages that it followed. In Chat Completions it is not, and DeepSeek and Gemini
+// refuse a tool call that comes back without it.
+func ReasoningIsBound(answer *pb.ModelResponse) bool { return answer.GetApi() != chatName }
+
 // Replay returns an answer as a message that a provider will take back, or nil
 // if nothing of it is left.
 func Replay(answer *pb.ModelResponse, withReasoning bool) *Message {

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,6 +45,8 @@ func newAnthropic(config *pb.ModelConfig, transport *transport) *anthropicAPI {
 	return &anthropicAPI{config: config, messages: anthropic.NewMessageService(options...)}
 }
 
+func (*anthropicAPI) name() string { return anthropicName }
+
 func (a *anthropicAPI) head(preamble *Preamble) ([]byte, error) {
 	params := anthropic.MessageNewParams{
 		Model:     a.config.GetName(),
@@ -60,18 +63,23 @@ func (a *anthropicAPI) head(preamble *Preamble) ([]byte, error) {
 	return openList(params, "messages")
 }
 
-func (a *anthropicAPI) encode(message *Message) ([]byte, error) {
+func (a *anthropicAPI) encode(message *Message, _ concessions) ([]byte, error) {
 	var content []anthropic.ContentBlockParamUnion
 	if message.Answer == nil {
 		for _, result := range message.Results {
-			content = append(content, anthropic.NewToolResultBlock(result.UseID, result.Text, result.IsError))
+			block := anthropic.NewToolResultBlock(result.UseID, result.Text, result.IsError)
+			for _, image := range result.Images {
+				shown := anthropic.NewImageBlockBase64(image.GetMediaType(), base64.StdEncoding.EncodeToString(image.GetData()))
+				block.OfToolResult.Content = append(block.OfToolResult.Content, anthropic.ToolResultBlockParamContentUnion{OfImage: shown.OfImage})
+			}
+			content = append(content, block)
 		}
 		for _, text := range message.Texts {
 			content = append(content, anthropic.NewTextBlock(text))
 		}
 		return joinItems(anthropic.NewUserMessage(content...))
 	}
-	for _, block := range blocksFor(anthropicName, message.Answer) {
+	for _, block := range message.Answer.GetBlocks() {
 		switch kind := block.GetKind().(type) {
 		case *pb.ModelResponse_Block_Text:
 			content = append(content, anthropic.NewTextBlock(kind.Text))
@@ -109,9 +117,10 @@ func (a *anthropicAPI) stream(ctx context.Context, body encodedRequest) (*pb.Mod
 	var message anthropic.Message
 	// Accumulate would turn malformed arguments into an empty object.
 	arguments := map[int64][]byte{}
+	var failure error
 	for event := range stream.All() {
-		if err := message.Accumulate(event); err != nil {
-			return nil, err
+		if failure = message.Accumulate(event); failure != nil {
+			break
 		}
 		draft.From(ctx).Add(event.Delta.Text)
 		if event.Delta.PartialJSON != "" {
@@ -122,9 +131,17 @@ func (a *anthropicAPI) stream(ctx context.Context, body encodedRequest) (*pb.Mod
 		}
 	}
 	if event, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
-		return nil, parseError(0, nil, []byte(event.RawJSON()))
+		failure = parseError(0, nil, []byte(event.RawJSON()))
 	}
-	return nil, cmp.Or(stream.Err(), errCutShort)
+	// The reason to stop comes after all of the answer, with the last counts.
+	if failure == nil && message.StopReason != "" {
+		return anthropicAnswer(&message, arguments), nil
+	}
+	failure = cmp.Or(failure, stream.Err(), errCutShort)
+	if message.ID == "" && len(message.Content) == 0 {
+		return nil, failure
+	}
+	return anthropicAnswer(&message, arguments), failure
 }
 
 func anthropicAnswer(message *anthropic.Message, arguments map[int64][]byte) *pb.ModelResponse {
@@ -136,7 +153,7 @@ func anthropicAnswer(message *anthropic.Message, arguments map[int64][]byte) *pb
 	for i, block := range message.Content {
 		switch block.Type {
 		case "text":
-			answer.Blocks = append(answer.Blocks, TextBlock(block.Text))
+			answer.Blocks = append(answer.Blocks, TextBlock(withoutThought(block.Text)))
 		case "tool_use":
 			use := &pb.ToolUse{Id: block.ID, Name: block.Name, Arguments: cmp.Or(string(arguments[int64(i)]), string(block.Input))}
 			answer.Blocks = append(answer.Blocks, UseBlock(use))

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 
 	"golang.org/x/net/http/httpguts"
@@ -13,20 +14,23 @@ import (
 // platform's SDK would. Those SDKs search the machine for credentials, and their
 // package initialisation would cost every worker time and memory.
 func Authorizer(config *pb.ModelConfig, key string) (func(*http.Request) error, error) {
-	name, value := "Authorization", "Bearer "+key
+	header := http.Header{"Authorization": {"Bearer " + key}}
 	isAnthropic := config.GetApi() == pb.ModelConfig_API_ANTHROPIC_MESSAGES
 	switch config.GetPlatform() {
 	case pb.ModelConfig_PLATFORM_VERTEX:
 		return vertexAuthorizer(key), nil
 	case pb.ModelConfig_PLATFORM_BEDROCK:
-	case pb.ModelConfig_PLATFORM_AZURE, pb.ModelConfig_PLATFORM_UNSPECIFIED:
-		switch {
-		case isAnthropic:
-			name, value = "X-Api-Key", key
-		case config.GetPlatform() == pb.ModelConfig_PLATFORM_AZURE:
-			name, value = "Api-Key", key
-		case config.GetApi() == pb.ModelConfig_API_GOOGLE_GEMINI:
-			name, value = "X-Goog-Api-Key", key
+	case pb.ModelConfig_PLATFORM_AZURE:
+		header = http.Header{"Api-Key": {key}}
+		if isAnthropic {
+			header = http.Header{"X-Api-Key": {key}}
+		}
+	case pb.ModelConfig_PLATFORM_UNSPECIFIED:
+		if config.GetApi() == pb.ModelConfig_API_GOOGLE_GEMINI {
+			header = http.Header{"X-Goog-Api-Key": {key}}
+		} else if isAnthropic && config.GetBaseUrl() != "" {
+			// Some compatible servers read only the header that Anthropic's SDKs used to send.
+			header.Set("X-Api-Key", key)
 		}
 	default:
 		return nil, fmt.Errorf("this worker does not know the model platform %s", config.GetPlatform())
@@ -36,7 +40,7 @@ func Authorizer(config *pb.ModelConfig, key string) (func(*http.Request) error, 
 			return &Error{Kind: KeyRefused, Message: "the key has several lines or control characters"}
 		}
 		if key != "" {
-			request.Header.Set(name, value)
+			maps.Copy(request.Header, header)
 		}
 		return nil
 	}, nil

@@ -1,13 +1,17 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
 
 	"agentrun.dev/agentrun/internal/worker/draft"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -23,6 +27,8 @@ type chatAPI struct {
 func newChat(config *pb.ModelConfig, transport *transport) *chatAPI {
 	return &chatAPI{config: config, service: openai.NewChatCompletionService(openAIOptions(config, transport)...)}
 }
+
+func (*chatAPI) name() string { return chatName }
 
 // isCompatibleServer reports whether the server only imitates OpenAI's.
 func (a *chatAPI) isCompatibleServer() bool {
@@ -59,64 +65,97 @@ func (a *chatAPI) head(preamble *Preamble) ([]byte, error) {
 	return append(append(head, system...), ','), err
 }
 
-func (a *chatAPI) encode(message *Message) ([]byte, error) {
+func (a *chatAPI) encode(message *Message, concessions concessions) ([]byte, error) {
 	if message.Answer != nil {
-		return joinItems(assistantMessage(blocksFor(chatName, message.Answer)))
+		return joinItems(assistantMessage(message.Answer.GetBlocks(), concessions))
 	}
-	var items []openai.ChatCompletionMessageParamUnion
+	var items []json.Marshaler
 	for _, result := range message.Results {
 		items = append(items, openai.ToolMessage(result.flaggedText(), result.UseID))
 	}
+	parts := userParts(message)
+	if concessions.bridge && len(items) > 0 && len(parts) > 0 {
+		items = append(items, assistantMessage([]*pb.ModelResponse_Block{TextBlock(bridgeText)}, concessions))
+	}
 	// One message, since many chat templates refuse two in a row from the user.
-	if len(message.Texts) == 1 {
+	if len(parts) == 1 {
 		items = append(items, openai.UserMessage(message.Texts[0]))
-	} else if len(message.Texts) > 1 {
-		var parts []openai.ChatCompletionContentPartUnionParam
-		for _, text := range message.Texts {
-			parts = append(parts, openai.TextContentPart(text))
-		}
+	} else if len(parts) > 1 {
 		items = append(items, openai.UserMessage(parts))
 	}
 	return joinItems(items...)
 }
 
-func assistantMessage(blocks []*pb.ModelResponse_Block) openai.ChatCompletionAssistantMessageParam {
+func userParts(message *Message) []openai.ChatCompletionContentPartUnionParam {
+	var parts []openai.ChatCompletionContentPartUnionParam
+	for i, image := range message.images() {
+		if i == 0 {
+			parts = append(parts, openai.TextContentPart(imagesIntro))
+		}
+		parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: dataURL(image)}))
+	}
+	for _, text := range message.Texts {
+		parts = append(parts, openai.TextContentPart(text))
+	}
+	return parts
+}
+
+func assistantMessage(blocks []*pb.ModelResponse_Block, concessions concessions) openai.ChatCompletionAssistantMessageParam {
 	var message openai.ChatCompletionAssistantMessageParam
 	var texts []string
 	for _, block := range blocks {
-		switch kind := block.GetKind().(type) {
-		case *pb.ModelResponse_Block_Text:
-			texts = append(texts, kind.Text)
-			message.Content.OfString = openai.String(strings.Join(texts, "\n\n"))
-		case *pb.ModelResponse_Block_ToolUse:
-			call := &openai.ChatCompletionMessageFunctionToolCallParam{ID: kind.ToolUse.GetId()}
-			call.Function.Name, call.Function.Arguments = Name(kind.ToolUse.GetName()), argumentsOf(kind.ToolUse)
+		if use := block.GetToolUse(); use != nil {
+			call := &openai.ChatCompletionMessageFunctionToolCallParam{ID: use.GetId()}
+			call.Function.Name, call.Function.Arguments = Name(use.GetName()), argumentsOf(use)
 			if data := block.GetProviderData(); len(data) > 0 {
 				call.SetExtraFields(map[string]any{extraContentField: json.RawMessage(data)})
 			}
 			message.ToolCalls = append(message.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: call})
-		case *pb.ModelResponse_Block_Opaque:
-			var reasoning chatReasoning
-			if json.Unmarshal(kind.Opaque, &reasoning) == nil {
-				message.SetExtraFields(map[string]any{reasoning.Field: reasoning.Text})
-			}
+		} else if block.GetText() != "" {
+			texts = append(texts, block.GetText())
+			message.Content.OfString = openai.String(strings.Join(texts, "\n\n"))
 		}
 	}
+	fields := withReasoning(blocks, message.Content.OfString.Value)
+	if concessions.fillReasoning && fields[reasoningContentField] == nil {
+		fields[reasoningContentField] = " "
+	}
+	message.SetExtraFields(fields)
 	return message
 }
 
+// stream reads the events itself. The SDK's stream does not say whether it saw
+// "[DONE]", which is the only end that some servers give an answer.
 func (a *chatAPI) stream(ctx context.Context, body encodedRequest) (*pb.ModelResponse, error) {
-	stream := a.service.NewStreaming(ctx, openai.ChatCompletionNewParams{}, option.WithRequestBody("application/json", body.bytes()))
+	var response *http.Response
+	stream := a.service.NewStreaming(ctx, openai.ChatCompletionNewParams{},
+		option.WithRequestBody("application/json", body.bytes()), option.WithResponseInto(&response))
 	defer stream.Close()
+	if err := stream.Err(); err != nil {
+		return nil, err
+	}
 
 	var completion chatCompletion
-	for stream.Next() {
+	events := ssestream.NewDecoder(response)
+	for events.Next() {
+		data := strings.TrimSpace(string(events.Event().Data))
+		if data == "[DONE]" {
+			return completion.answer(), nil
+		}
+		if data == "" {
+			continue
+		}
+		if !gjson.Valid(data) {
+			return &pb.ModelResponse{Usage: completion.cost()}, cmp.Or(events.Err(), errNotJSON)
+		}
 		before := completion.text.Len()
-		completion.add(stream.Current())
+		if failure := completion.add(gjson.Parse(data)); failure != nil {
+			return &pb.ModelResponse{Usage: completion.cost()}, failure
+		}
 		draft.From(ctx).Add(completion.text.String()[before:])
 	}
-	if stream.Err() != nil || !completion.isWhole() {
-		return nil, openAIStreamError(stream.Err())
+	if completion.finishReason == "" {
+		return &pb.ModelResponse{Usage: completion.cost()}, cmp.Or(events.Err(), errCutShort)
 	}
 	return completion.answer(), nil
 }

@@ -5,28 +5,21 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/openai/openai-go/v3"
+	"github.com/tidwall/gjson"
 
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// extraContentField is where some servers sign a tool call. They want it back.
-const extraContentField = "extra_content"
-
-// chatReasoning goes back in the field that it came in, whose name varies.
-type chatReasoning struct {
-	Field string `json:"field"`
-	Text  string `json:"text"`
-}
-
-// chatCompletion puts chunks together. The SDK's accumulator trusts the ids and
-// indexes in them, which compatible servers leave out or repeat.
+// chatCompletion puts chunks together. The SDK's accumulator trusts the ids, indexes
+// and types in them, which compatible servers leave out, repeat or change.
 type chatCompletion struct {
-	text, refusal, reasoning strings.Builder
-	reasoningField           string
-	calls                    []*chatCall
-	finishReason             string
-	usage                    openai.CompletionUsage
+	text, refusal strings.Builder
+	reasoning     reasoningStream
+	calls         []*chatCall
+	finishReason  string
+	usage         gjson.Result
+	// began is set by the first chunk, from which on the provider may bill.
+	began bool
 }
 
 type chatCall struct {
@@ -35,78 +28,103 @@ type chatCall struct {
 	arguments              strings.Builder
 }
 
-func (c *chatCompletion) add(chunk openai.ChatCompletionChunk) {
-	if chunk.Usage.PromptTokens > 0 {
-		c.usage = chunk.Usage
+// add returns the failure that a chunk reports, if any.
+func (c *chatCompletion) add(chunk gjson.Result) *Error {
+	if usage := chunk.Get("usage"); usage.Get("prompt_tokens").Int() > 0 {
+		c.usage = usage
 	}
-	if len(chunk.Choices) == 0 {
-		return
-	}
-	delta := chunk.Choices[0].Delta
-	c.finishReason = cmp.Or(chunk.Choices[0].FinishReason, c.finishReason)
-	c.text.WriteString(delta.Content)
-	c.refusal.WriteString(delta.Refusal)
-	for _, field := range []string{"reasoning_content", "reasoning"} {
-		var text string
-		if json.Unmarshal([]byte(delta.JSON.ExtraFields[field].Raw()), &text) == nil && text != "" {
-			c.reasoningField = field
-			c.reasoning.WriteString(text)
-			break
+	choice := chunk.Get("choices.0")
+	for _, holder := range []gjson.Result{chunk, choice} {
+		if holder.Get("error").String() != "" || holder.Get("object").Str == "error" {
+			return parseError(0, nil, []byte(holder.Raw))
 		}
 	}
-	for _, piece := range delta.ToolCalls {
-		call := c.callOf(piece)
-		call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
-		call.extraContent = cmp.Or(call.extraContent, piece.JSON.ExtraFields[extraContentField].Raw())
-		call.arguments.WriteString(piece.Function.Arguments)
+	c.began = true
+	c.finishReason = cmp.Or(choice.Get("finish_reason").Str, c.finishReason)
+	delta := choice.Get("delta")
+	c.addContent(delta.Get(contentField))
+	c.refusal.WriteString(delta.Get("refusal").Str)
+	c.reasoning.add(delta)
+	for _, piece := range delta.Get("tool_calls").Array() {
+		c.addCall(piece)
 	}
+	switch c.finishReason {
+	case "error", "network_error", "insufficient_system_resource", "abort":
+		return &Error{Kind: Unavailable, Message: "the server ended the answer with the reason " + c.finishReason}
+	}
+	return nil
 }
 
-// callOf returns the call that piece continues, or else a new one.
-func (c *chatCompletion) callOf(piece openai.ChatCompletionChunkChoiceDeltaToolCall) *chatCall {
-	for i := len(c.calls) - 1; i >= 0; i-- {
-		if call := c.calls[i]; call.index == piece.Index {
-			if call.isFollowedBy(piece) {
-				break
+// addContent takes a string, or a list of parts.
+func (c *chatCompletion) addContent(content gjson.Result) {
+	for _, part := range content.Array() {
+		switch part.Get("type").Str {
+		case "thinking":
+			for _, thought := range part.Get("thinking").Array() {
+				c.reasoning.parts.WriteString(cmp.Or(thought.Str, thought.Get("text").Str))
 			}
-			return call
+		case "", "text", "output_text":
+			c.text.WriteString(cmp.Or(part.Str, part.Get("text").Str))
 		}
 	}
-	c.calls = append(c.calls, &chatCall{index: piece.Index})
-	return c.calls[len(c.calls)-1]
 }
 
-// isFollowedBy reports whether piece begins another call under the same index.
-func (c *chatCall) isFollowedBy(piece openai.ChatCompletionChunkChoiceDeltaToolCall) bool {
-	if piece.Function.Name == "" || c.name == "" {
+func (c *chatCompletion) addCall(piece gjson.Result) {
+	index, id, name := piece.Get("index").Int(), piece.Get("id").String(), piece.Get("function.name").Str
+	// String also gives the JSON of arguments that came as an object.
+	arguments := piece.Get("function.arguments").String()
+	var call *chatCall
+	for _, earlier := range c.calls {
+		if earlier.index == index {
+			call = earlier
+		}
+	}
+	if call == nil || call.isFollowedBy(id, name, arguments) {
+		call = &chatCall{index: index}
+		c.calls = append(c.calls, call)
+	}
+	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
+	if extra := piece.Get(extraContentField); extra.IsObject() {
+		call.extraContent = extra.Raw
+	}
+	call.arguments.WriteString(arguments)
+}
+
+// isFollowedBy reports whether a piece begins another call under the same index.
+func (c *chatCall) isFollowedBy(id, name, arguments string) bool {
+	if name == "" || c.name == "" {
 		return false
 	}
-	return piece.Function.Name != c.name || piece.ID != "" && piece.ID != c.id ||
-		piece.Function.Arguments != "" && json.Valid([]byte(c.arguments.String()))
+	return name != c.name || id != "" && id != c.id || arguments != "" && json.Valid([]byte(c.arguments.String()))
 }
 
-// isWhole reports whether the server has said that the answer is over.
-func (c *chatCompletion) isWhole() bool { return c.finishReason != "" && c.finishReason != "error" }
+// cost is nil if the server has neither begun nor counted anything.
+func (c *chatCompletion) cost() *pb.Usage {
+	if !c.began && !c.usage.Exists() {
+		return nil
+	}
+	cached := c.usage.Get("prompt_tokens_details.cached_tokens").Int()
+	return usageOf(c.usage.Get("prompt_tokens").Int()-cached, cached, c.usage.Get("completion_tokens").Int())
+}
 
 func (c *chatCompletion) answer() *pb.ModelResponse {
-	cached := c.usage.PromptTokensDetails.CachedTokens
-	answer := &pb.ModelResponse{Api: chatName, Usage: usageOf(c.usage.PromptTokens-cached, cached, c.usage.CompletionTokens)}
-	if c.reasoning.Len() > 0 {
-		data, _ := json.Marshal(chatReasoning{Field: c.reasoningField, Text: c.reasoning.String()})
-		answer.Blocks = append(answer.Blocks, opaqueBlock(string(data)))
+	answer := &pb.ModelResponse{Api: chatName, Usage: cmp.Or(c.cost(), usageOf(0, 0, 0)), Blocks: c.reasoning.blocks()}
+	thought, text := splitThought(c.text.String())
+	if thought != "" {
+		answer.Blocks = append(answer.Blocks, chatReasoning{Field: contentField, Text: thought}.block())
 	}
-	if c.text.Len() > 0 {
-		answer.Blocks = append(answer.Blocks, TextBlock(c.text.String()))
+	if text != "" {
+		answer.Blocks = append(answer.Blocks, TextBlock(text))
 	}
 	for _, call := range c.calls {
 		block := UseBlock(&pb.ToolUse{Id: call.id, Name: call.name, Arguments: call.arguments.String()})
 		block.ProviderData = []byte(call.extraContent)
 		answer.Blocks = append(answer.Blocks, block)
 	}
-	switch {
-	case c.refusal.Len() > 0 || c.finishReason == "content_filter":
+	switch reason := c.finishReason; {
+	case c.refusal.Len() > 0 || reason == "content_filter" || reason == "sensitive":
 		markRefused(answer, cmp.Or(c.refusal.String(), contentFilter))
-	case c.finishReason == "length":
+	case reason == "length" || reason == "model_length" || reason == "model_context_window_exceeded":
 		markCut(answer)
 	}
 	return answer

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/openai/openai-go/v3"
 	"github.com/tidwall/gjson"
 
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -33,9 +32,8 @@ var sloppyCalls = []struct {
 func accumulate(pieces string) *pb.ModelResponse {
 	var completion chatCompletion
 	for piece := range strings.Lines(pieces) {
-		var chunk openai.ChatCompletionChunk
-		if json.Unmarshal([]byte(`{"choices":[{"delta":{"tool_calls":[`+piece+`]}}]}`), &chunk) == nil {
-			completion.add(chunk)
+		if chunk := `{"choices":[{"delta":{"tool_calls":[` + piece + `]}}]}`; gjson.Valid(chunk) {
+			_ = completion.add(gjson.Parse(chunk))
 		}
 	}
 	return completion.answer()
@@ -58,7 +56,7 @@ func TestToolCallsOfCompatibleServersAreToldApart(t *testing.T) {
 
 func TestACallsSignatureGoesBack(t *testing.T) {
 	answer := accumulate(`{"id":"x","function":{"name":"a"},"extra_content":{"signature":"s"}}`)
-	encoded, err := (&chatAPI{}).encode(Replay(answer, true))
+	encoded, err := (&chatAPI{}).encode(Replay(answer, true), concessions{})
 	if err != nil || gjson.GetBytes(encoded, "tool_calls.0.extra_content.signature").Str != "s" {
 		t.Errorf("got %s, %v", encoded, err)
 	}
@@ -74,7 +72,7 @@ func FuzzAnyToolCallChunksCanGoBackInEveryAPI(f *testing.F) {
 			t.Skip()
 		}
 		for _, api := range []api{&chatAPI{}, &responsesAPI{}, &anthropicAPI{}} {
-			if encoded, err := api.encode(message); err != nil || !json.Valid([]byte("["+string(encoded)+"]")) {
+			if encoded, err := api.encode(concessions{}.adapt(api.name(), []*Message{message}, 0, false), concessions{}); err != nil || !json.Valid([]byte("["+string(encoded)+"]")) {
 				t.Errorf("%T: %s, %v", api, encoded, err)
 			}
 		}

@@ -40,18 +40,23 @@ func ContextWindow(config *pb.ModelConfig) int {
 
 // api is one wire format.
 type api interface {
+	// name is what a transcript calls the format.
+	name() string
 	// head encodes the request body, up to where its first message goes.
 	head(preamble *Preamble) ([]byte, error)
 	// encode returns the items that stand for a message, separated by commas.
-	encode(message *Message) ([]byte, error)
-	// stream sends a request, and reads the whole answer.
+	encode(message *Message, concessions concessions) ([]byte, error)
+	// stream sends a request, and reads the whole answer. With an error, it
+	// returns the usage so far if the answer had begun.
 	stream(ctx context.Context, body encodedRequest) (*pb.ModelResponse, error)
 }
 
 type client struct {
 	api     api
 	encoder encoder
-	masker  *secret.Masker
+	// concessions are those of the last request that the server took.
+	concessions concessions
+	masker      *secret.Masker
 }
 
 // New returns a Client that takes nothing from the environment or from files,
@@ -100,24 +105,47 @@ func validate(config *pb.ModelConfig) error {
 }
 
 func (c *client) Complete(ctx context.Context, request Request) (*pb.ModelResponse, error) {
-	body, err := c.encoder.encode(c.api, request)
+	answer, err := c.attempt(ctx, request, c.concessions)
+	refusal, ok := errors.AsType[*Error](err)
+	if !ok || refusal.Kind != ContentRefused {
+		return answer, err
+	}
+	for _, concessions := range c.concessions.alternatives(c.api.name(), request.Messages, refusal.Message) {
+		answer, err := c.attempt(ctx, request, concessions)
+		if err == nil {
+			c.concessions = concessions
+		}
+		if !IsKind(err, ContentRefused) {
+			return answer, err
+		}
+	}
+	return nil, refusal
+}
+
+func (c *client) attempt(ctx context.Context, request Request, concessions concessions) (*pb.ModelResponse, error) {
+	body, err := c.encoder.encode(c.api, request, concessions)
 	if err != nil {
-		return nil, &Error{Kind: RequestRefused, Message: "encoding the request: " + err.Error()}
+		return nil, &Error{Kind: ContentRefused, Message: "encoding the request: " + err.Error()}
 	}
 	defer draft.From(ctx).End()
 	answer, err := c.api.stream(ctx, body)
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case err != nil:
-		failure := asError(err)
-		// Some servers quote the key that they refuse.
-		failure.Message = plaintext.Shorten(plaintext.Valid(c.masker.Mask(failure.Message)), maxMessageBytes)
-		return nil, failure
-	case proto.Size(answer) > maxAnswerBytes:
-		return nil, errTooLong()
+	if err == nil && proto.Size(answer) > maxAnswerBytes {
+		err = errTooLong()
 	}
-	return answer, nil
+	if err == nil && ctx.Err() == nil {
+		markUnparsedCall(answer, request.Preamble.Tools)
+		return answer, nil
+	}
+	if answer.GetUsage() != nil && request.Wasted != nil {
+		request.Wasted(answer.GetUsage())
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	failure := asError(err)
+	// Some servers quote the key that they refuse.
+	failure.Message = plaintext.Shorten(plaintext.Valid(c.masker.Mask(failure.Message)), maxMessageBytes)
+	return nil, failure
 }
 
 // maxAnswerBytes leaves room for masks, so that no tool use is cut to be stored.

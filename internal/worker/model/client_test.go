@@ -157,6 +157,7 @@ func TestTheKeyIsSentTrimmedWhereThePlatformExpectsIt(t *testing.T) {
 		platform     pb.ModelConfig_Platform
 		header, want string
 	}{
+		{ms.Anthropic, pb.ModelConfig_PLATFORM_UNSPECIFIED, "Authorization", "Bearer " + ms.Key},
 		{ms.Anthropic, pb.ModelConfig_PLATFORM_UNSPECIFIED, "X-Api-Key", ms.Key},
 		{ms.Anthropic, pb.ModelConfig_PLATFORM_AZURE, "X-Api-Key", ms.Key},
 		{ms.Anthropic, pb.ModelConfig_PLATFORM_BEDROCK, "Authorization", "Bearer " + ms.Key},

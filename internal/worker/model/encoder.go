@@ -11,8 +11,10 @@ import (
 type encoder struct {
 	preamble *Preamble
 	head     []byte
-	messages []*Message
-	encoded  [][]byte
+	// concessions are those that the messages were encoded with.
+	concessions concessions
+	messages    []*Message
+	encoded     [][]byte
 }
 
 // encodedRequest is a request body in parts, which belong to the encoder.
@@ -21,7 +23,7 @@ type encodedRequest struct {
 	messages [][]byte
 }
 
-func (e *encoder) encode(api api, request Request) (encodedRequest, error) {
+func (e *encoder) encode(api api, request Request, concessions concessions) (encodedRequest, error) {
 	if request.Preamble != e.preamble {
 		head, err := api.head(request.Preamble)
 		if err != nil {
@@ -30,18 +32,19 @@ func (e *encoder) encode(api api, request Request) (encodedRequest, error) {
 		e.preamble, e.head = request.Preamble, head
 	}
 	known := 0
-	for known < min(len(e.messages), len(request.Messages)) && e.messages[known] == request.Messages[known] {
+	for concessions == e.concessions && known < min(len(e.messages), len(request.Messages)) && e.messages[known] == request.Messages[known] {
 		known++
 	}
 	clear(e.messages[known:])
 	clear(e.encoded[known:])
-	e.messages, e.encoded = e.messages[:known], e.encoded[:known]
-	for _, message := range request.Messages[known:] {
-		encoded, err := api.encode(message)
+	e.concessions, e.messages, e.encoded = concessions, e.messages[:known], e.encoded[:known]
+	hidden := concessions.hiddenUpTo(request.Messages)
+	for i := known; i < len(request.Messages); i++ {
+		encoded, err := api.encode(concessions.adapt(api.name(), request.Messages, i, i < hidden), concessions)
 		if err != nil {
 			return encodedRequest{}, err
 		}
-		e.messages, e.encoded = append(e.messages, message), append(e.encoded, encoded)
+		e.messages, e.encoded = append(e.messages, request.Messages[i]), append(e.encoded, encoded)
 	}
 	return encodedRequest{head: e.head, messages: e.encoded}, nil
 }

@@ -14,8 +14,8 @@ import (
 
 // Client talks to one model. It is not safe for concurrent use.
 type Client interface {
-	// Complete makes one attempt at an answer. Unless ctx has ended, its error
-	// is an *Error.
+	// Complete gets an answer, and waits out no failure. Unless ctx has ended, its
+	// error is an *Error.
 	Complete(ctx context.Context, request Request) (*pb.ModelResponse, error)
 }
 
@@ -25,6 +25,9 @@ type Request struct {
 	Preamble *Preamble
 	// Messages alternate, from a user's to a user's.
 	Messages []*Message
+	// Wasted, if set, is told the cost of each attempt that began an answer and
+	// did not finish it.
+	Wasted func(*pb.Usage)
 }
 
 // Preamble is what precedes the messages.
@@ -42,11 +45,20 @@ type Message struct {
 	Texts []string
 }
 
+func (m *Message) images() []*pb.Image {
+	var images []*pb.Image
+	for _, result := range m.Results {
+		images = append(images, result.Images...)
+	}
+	return images
+}
+
 // Result answers a tool use. Its text is not blank.
 type Result struct {
 	UseID   string
 	Text    string
 	IsError bool
+	Images  []*pb.Image
 }
 
 // flaggedText is for the APIs that have no field for a failed call.

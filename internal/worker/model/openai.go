@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 
@@ -40,6 +41,14 @@ func openAIParameters(schema json.RawMessage) (map[string]any, error) {
 		parameters[keyword] = value
 	}
 	return parameters, nil
+}
+
+// imagesIntro stands before the images of tool results. They go in a user's message,
+// which is the only place where every server that sees images takes them.
+const imagesIntro = "[These images are from the tool results above. They are not the user's words.]"
+
+func dataURL(image *pb.Image) string {
+	return "data:" + image.GetMediaType() + ";base64," + base64.StdEncoding.EncodeToString(image.GetData())
 }
 
 const contentFilter = "the provider's content filter stopped the answer"

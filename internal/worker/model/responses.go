@@ -33,6 +33,8 @@ func newResponses(config *pb.ModelConfig, transport *transport) *responsesAPI {
 	return &responsesAPI{config: config, service: responses.NewResponseService(openAIOptions(config, transport)...)}
 }
 
+func (*responsesAPI) name() string { return responsesName }
+
 func (a *responsesAPI) head(preamble *Preamble) ([]byte, error) {
 	params := responses.ResponseNewParams{
 		Model:        a.config.GetName(),
@@ -56,7 +58,7 @@ func (a *responsesAPI) head(preamble *Preamble) ([]byte, error) {
 	return openList(params, "input")
 }
 
-func (a *responsesAPI) encode(message *Message) ([]byte, error) {
+func (a *responsesAPI) encode(message *Message, _ concessions) ([]byte, error) {
 	var items []json.Marshaler
 	for _, result := range message.Results {
 		items = append(items, responses.ResponseInputItemFunctionCallOutputParam{
@@ -64,10 +66,13 @@ func (a *responsesAPI) encode(message *Message) ([]byte, error) {
 			Output: responses.ResponseInputItemFunctionCallOutputOutputUnionParam{OfString: param.NewOpt(result.flaggedText())},
 		})
 	}
+	if images := message.images(); len(images) > 0 {
+		items = append(items, imagesMessage(images))
+	}
 	for _, text := range message.Texts {
 		items = append(items, plainMessage(responses.EasyInputMessageRoleUser, text, ""))
 	}
-	blocks := blocksFor(responsesName, message.Answer)
+	blocks := message.Answer.GetBlocks()
 	reasoned := slices.ContainsFunc(blocks, IsOpaque)
 	for _, block := range blocks {
 		var data itemData
@@ -86,6 +91,19 @@ func plainMessage(role responses.EasyInputMessageRole, text, phase string) respo
 		Role:    role,
 		Content: responses.EasyInputMessageContentUnionParam{OfString: param.NewOpt(text)},
 		Phase:   responses.EasyInputMessagePhase(phase),
+	}
+}
+
+func imagesMessage(images []*pb.Image) responses.EasyInputMessageParam {
+	parts := responses.ResponseInputMessageContentListParam{{OfInputText: &responses.ResponseInputTextParam{Text: imagesIntro}}}
+	for _, image := range images {
+		parts = append(parts, responses.ResponseInputContentUnionParam{OfInputImage: &responses.ResponseInputImageParam{
+			Detail: responses.ResponseInputImageDetailAuto, ImageURL: param.NewOpt(dataURL(image)),
+		}})
+	}
+	return responses.EasyInputMessageParam{
+		Role:    responses.EasyInputMessageRoleUser,
+		Content: responses.EasyInputMessageContentUnionParam{OfInputItemContentList: parts},
 	}
 }
 
@@ -130,8 +148,11 @@ func (a *responsesAPI) attempt(ctx context.Context, body []byte) (*pb.ModelRespo
 	defer stream.Close()
 
 	var done []responses.ResponseOutputItemUnion
+	var begun *pb.ModelResponse
 	for stream.Next() {
 		switch event := stream.Current(); event.Type {
+		case "response.output_item.added":
+			begun = &pb.ModelResponse{Usage: usageOf(0, 0, 0)}
 		case "response.output_text.delta":
 			draft.From(ctx).Add(event.Delta)
 		case "response.output_item.done":
@@ -143,12 +164,15 @@ func (a *responsesAPI) attempt(ctx context.Context, body []byte) (*pb.ModelRespo
 			}
 			return responsesAnswer(&event.Response), nil
 		case "response.failed":
-			return nil, parseError(0, nil, []byte(event.Response.Error.RawJSON()))
+			if event.Response.Usage.InputTokens > 0 {
+				begun = responsesAnswer(&event.Response)
+			}
+			return begun, parseError(0, nil, []byte(event.Response.Error.RawJSON()))
 		case "error":
-			return nil, parseError(0, nil, []byte(event.RawJSON()))
+			return begun, parseError(0, nil, []byte(event.RawJSON()))
 		}
 	}
-	return nil, openAIStreamError(stream.Err())
+	return begun, openAIStreamError(stream.Err())
 }
 
 func responsesAnswer(response *responses.Response) *pb.ModelResponse {
@@ -172,13 +196,15 @@ func responsesAnswer(response *responses.Response) *pb.ModelResponse {
 					markRefused(answer, part.Refusal)
 					return answer
 				}
-				text.WriteString(part.Text)
+				if part.Type != "reasoning_text" {
+					text.WriteString(part.Text)
+				}
 			}
+			block = TextBlock(withoutThought(text.String()))
 			// A blank message never goes back, so neither can the reasoning bound to it.
-			if strings.TrimSpace(text.String()) == "" {
+			if strings.TrimSpace(block.GetText()) == "" {
 				answer.Blocks = trimReasoning(answer.Blocks)
 			}
-			block = TextBlock(text.String())
 		default:
 			continue
 		}

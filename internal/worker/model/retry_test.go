@@ -17,6 +17,24 @@ type failing struct {
 	times int
 }
 
+// breaking begins every answer, and ends none.
+type breaking struct{}
+
+func (breaking) Complete(_ context.Context, request Request) (*pb.ModelResponse, error) {
+	request.Wasted(&pb.Usage{ModelCalls: 1})
+	return nil, &Error{Message: "EOF"}
+}
+
+func TestOnlyAFewAnswersThatBreakOffArePaidFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		paid := 0
+		_, err := Retry(t.Context(), breaking{}, Request{Wasted: func(*pb.Usage) { paid++ }}, func(string) {})
+		if paid != maxWasted || !IsKind(err, Unavailable) {
+			t.Errorf("got %v after %d", err, paid)
+		}
+	})
+}
+
 func (f *failing) Complete(context.Context, Request) (*pb.ModelResponse, error) {
 	if f.times--; f.times >= 0 {
 		return nil, f.with

@@ -7,6 +7,8 @@ import (
 	"mime"
 	"net/http"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -52,10 +54,14 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if response.StatusCode == http.StatusOK && mediaType != "text/html" && mediaType != "application/json" {
+		response.Body = newEventReader(body)
 		return response, nil
 	}
 	defer body.Close()
 	text, _ := io.ReadAll(io.LimitReader(body, maxErrorBodyBytes))
+	if response.StatusCode == http.StatusOK && gjson.GetBytes(text, "error").IsObject() {
+		return nil, parseError(0, response.Header, text)
+	}
 	if response.StatusCode < http.StatusBadRequest {
 		return nil, &Error{Kind: RequestRefused, Message: fmt.Sprintf("%s answered %s and no event stream; check model.baseURL: %s",
 			request.URL.Redacted(), response.Status, text)}

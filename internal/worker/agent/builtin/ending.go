@@ -12,12 +12,14 @@ import (
 
 // Reasons for a run's status.
 const (
-	reasonModelAnswerCut   = "ModelAnswerCut"
-	reasonModelAnswerEmpty = "ModelAnswerEmpty"
-	reasonModelRefused     = "ModelRefused"
+	reasonModelAnswerCut    = "ModelAnswerCut"
+	reasonModelAnswerEmpty  = "ModelAnswerEmpty"
+	reasonModelRefused      = "ModelRefused"
+	reasonNoProgress        = "NoProgress"
+	reasonToolCallNotParsed = "ToolCallNotParsed"
 )
 
-// maxFruitless is how many cut or empty answers in a row end a turn.
+// maxFruitless is how many cut, empty or unparsed answers in a row end a turn.
 const maxFruitless = 3
 
 // endingOf returns how the model's latest answer ends the turn, or nil if the
@@ -34,6 +36,9 @@ func endingOf(answer history.Answer) *pb.TurnEnded {
 		return nil
 	case answer.Stop == pb.ModelResponse_STOP_TOKEN_LIMIT:
 		return agent.Failed(reasonModelAnswerCut, "%d answers in a row were cut at the token limit; raise model.maxOutputTokens", answer.Fruitless)
+	case answer.Stop == pb.ModelResponse_STOP_UNPARSED_CALL:
+		return agent.Failed(reasonToolCallNotParsed, "the model keeps writing tool calls as text, so they were not run. Check the server's tool parser "+
+			"for this model: in vLLM --enable-auto-tool-choice and --tool-call-parser, in llama.cpp --jinja and the chat template")
 	default:
 		return agent.Failed(reasonModelAnswerEmpty, "the model gave %d empty answers in a row", answer.Fruitless)
 	}

@@ -7,18 +7,19 @@ import (
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// newIDLength suits the strictest servers, which take nine letters and digits.
-const newIDLength = 9
-
 // makeIDsUnique replaces ids that a server left empty, repeated, or wrote in a way
 // that another would refuse. Results, and the worker's idempotency, go by them.
+// An id of the last kind means something to its server, which gets it back.
 func makeIDsUnique(response *pb.ModelResponse, entries []*pb.Entry) {
 	owners := map[string]*pb.ToolUse{}
 	var unfit []*pb.ToolUse
 	for _, block := range response.GetBlocks() {
 		switch use := block.GetToolUse(); {
 		case use == nil:
-		case owners[use.GetId()] != nil || use.GetId() != model.Name(use.GetId()):
+		case use.GetId() == "" || owners[use.GetId()] != nil:
+			unfit = append(unfit, use)
+		case use.GetId() != model.Name(use.GetId()):
+			owners[use.GetId()], block.ProviderUseId = use, []byte(use.GetId())
 			unfit = append(unfit, use)
 		default:
 			owners[use.GetId()] = use
@@ -31,6 +32,6 @@ func makeIDsUnique(response *pb.ModelResponse, entries []*pb.Entry) {
 		}
 	}
 	for _, use := range unfit {
-		use.Id = rand.Text()[:newIDLength]
+		use.Id = rand.Text()[:model.ShortIDLength]
 	}
 }

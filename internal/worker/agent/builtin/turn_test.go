@@ -51,6 +51,7 @@ func TestWhatTheModelGetsBackForItsCalls(t *testing.T) {
 }
 
 func TestHowAnswersEndATurn(t *testing.T) {
+	unparsed := ms.Say("<tool_call><function=shell><parameter=command>ls</parameter></function></tool_call>")
 	cut := func(text string) ms.Reply { return ms.Reply{Text: text, Stop: ms.TokenLimit} }
 	tests := []struct {
 		name                  string
@@ -62,6 +63,8 @@ func TestHowAnswersEndATurn(t *testing.T) {
 		{name: "an empty answer is asked for again", replies: []ms.Reply{{Thinking: "hm"}, ms.Say(" "), done}, text: "done"},
 		{name: "empty answers in a row fail", replies: []ms.Reply{{}, {}, {}}, reason: "ModelAnswerEmpty"},
 		{name: "cut answers in a row fail", replies: []ms.Reply{cut("a"), cut("b"), cut("c")}, reason: "ModelAnswerCut"},
+		{name: "a call in the text is asked for again", replies: []ms.Reply{unparsed, done}, text: "done"},
+		{name: "calls in the text in a row fail", replies: []ms.Reply{unparsed, unparsed, unparsed}, reason: "ToolCallNotParsed", message: "tool parser"},
 		{name: "a refusal fails and runs nothing", replies: []ms.Reply{{Stop: ms.Refusal, Calls: shell("ls").Calls}}, reason: "ModelRefused"},
 		{name: "a refused key fails at once", replies: []ms.Reply{ms.Fail(401, "bad key "+ms.Key)}, reason: "APIKeyRefused", message: "bad key " + secret.Mask},
 		{name: "an unknown model fails at once", replies: []ms.Reply{ms.Fail(404, "no such model")}, reason: "ModelRequestRefused", message: "no such model"},

@@ -14,8 +14,8 @@ type Answer struct {
 	// Text includes that of the cut answers which this one continues.
 	Text string
 	Uses []*pb.ToolUse
-	// Fruitless counts the answers in a row, up to this one, that were cut or empty
-	// and called no tool.
+	// Fruitless counts the answers in a row, up to this one, that called no tool, and were
+	// cut, empty or an unparsed call.
 	Fruitless  int
 	InThisTurn bool
 	// Overtaken means that input has come which the model has not read.
@@ -33,11 +33,13 @@ func (a Answer) next(index int, response *pb.ModelResponse) Answer {
 			next.Uses = append(next.Uses, use)
 		}
 	}
-	if len(next.Uses) == 0 && (next.Stop == pb.ModelResponse_STOP_TOKEN_LIMIT || strings.TrimSpace(next.Text) == "") {
+	if len(next.Uses) == 0 && (next.Stop != pb.ModelResponse_STOP_UNSPECIFIED || strings.TrimSpace(next.Text) == "") {
 		next.Fruitless = 1
 	}
 	if a.Fruitless > 0 && a.InThisTurn && !a.Overtaken {
-		next.Text = a.Text + next.Text
+		if a.Stop != pb.ModelResponse_STOP_UNPARSED_CALL {
+			next.Text = a.Text + next.Text
+		}
 		if next.Fruitless > 0 {
 			next.Fruitless += a.Fruitless
 		}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 const (
 	// bytesPerToken is low for prose, so that estimates err on the safe side.
 	bytesPerToken = 3
+	// tokensPerImage is about the most that providers count for one.
+	tokensPerImage = 2000
 	// mostBytesPerToken is above that of any usual text.
 	mostBytesPerToken = 8
 	// leastTruncatedBytes is what the smallest context windows hold.
@@ -43,8 +46,43 @@ type Cut struct {
 	// KeepFrom is the transcript index of the first entry that stays.
 	KeepFrom int
 	// Tokens estimates the size of the part.
-	Tokens   int
-	messages []*model.Message
+	Tokens int
+	// EarlierSummary is the one that the part begins with, if any.
+	EarlierSummary string
+	// WithoutPrompt gives up the run's prompt too.
+	WithoutPrompt bool
+	messages      []*model.Message
+}
+
+// Compaction returns the entry that puts a summary in the part's place.
+func (c Cut) Compaction(summary string, usage *pb.Usage) *pb.Entry {
+	compaction := &pb.Compaction{Summary: summary, KeepFrom: int64(c.KeepFrom), WithoutPrompt: c.WithoutPrompt, Usage: usage}
+	return &pb.Entry{Kind: &pb.Entry_Compaction{Compaction: compaction}}
+}
+
+func (h *History) cutOf(keepFrom int, messages []*model.Message) Cut {
+	return Cut{
+		KeepFrom: keepFrom, Tokens: tokensIn(sizeOf(messages...)), messages: messages,
+		EarlierSummary: h.compaction.GetSummary(), WithoutPrompt: h.compaction.GetWithoutPrompt(),
+	}
+}
+
+// HasAnswers reports whether the model is to read any answer of its own.
+func (h *History) HasAnswers() bool { return len(h.sealed) > 0 }
+
+// NewInputs returns the inputs of this turn that the model has not read.
+func (h *History) NewInputs() string { return strings.Join(h.draft.newInputs, "\n\n") }
+
+// HasPast reports whether there is more than the new inputs.
+func (h *History) HasPast() bool {
+	return h.HasAnswers() || len(h.draft.texts) > len(h.draft.newInputs)
+}
+
+// CutPast keeps only the new inputs.
+func (h *History) CutPast() Cut {
+	last := h.draft.message()
+	older := slices.DeleteFunc(slices.Clone(last.Texts), func(text string) bool { return slices.Contains(h.draft.newInputs, text) })
+	return h.cutOf(cmp.Or(h.draft.newFrom, h.read), append(slices.Clone(h.sealed), &model.Message{Results: last.Results, Texts: older}))
 }
 
 // CanCut reports whether there is more than a single text, which is better refused
@@ -65,15 +103,14 @@ func (h *History) Cut(keepTokens int) Cut {
 		}
 	}
 
-	cut := Cut{KeepFrom: h.read, messages: messages}
 	switch {
 	case keep < len(h.answerIndexes):
-		cut.KeepFrom, cut.messages = h.answerIndexes[keep], messages[:2*keep+1]
+		return h.cutOf(h.answerIndexes[keep], messages[:2*keep+1])
 	case len(h.sealed) > 0 && h.draft.inputsFrom > 0:
-		cut.KeepFrom, messages[len(messages)-1] = h.draft.inputsFrom, &model.Message{Results: last.Results}
+		messages[len(messages)-1] = &model.Message{Results: last.Results}
+		return h.cutOf(h.draft.inputsFrom, messages)
 	}
-	cut.Tokens = tokensIn(sizeOf(cut.messages...))
-	return cut
+	return h.cutOf(h.read, messages)
 }
 
 // Text returns the part as plain text of at most about the given size. The longest
@@ -125,14 +162,13 @@ func describe(message *model.Message) []string {
 	return parts
 }
 
-// restartAt begins anew with the summary at the given index. Reasoning from before
-// it is bound to messages that are gone, and would be refused.
+// restartAt begins anew with the summary at the given index.
 func (h *History) restartAt(entries []*pb.Entry, index int) {
 	compaction := entries[index].GetCompaction()
 	keepFrom := int(min(max(compaction.GetKeepFrom(), 0), int64(index)))
-	*h = History{read: keepFrom, compactedAt: index, reasoningFrom: max(index, h.reasoningFrom)}
+	*h = History{read: keepFrom, compaction: compaction, compactedAt: index, reasoningFrom: h.reasoningFrom}
 	for _, entry := range entries[:keepFrom] {
-		if input := entry.GetInput(); input.GetKind() == pb.Input_KIND_PROMPT && len(input.GetText()) <= maxKeptPromptBytes {
+		if input := entry.GetInput(); input.GetKind() == pb.Input_KIND_PROMPT && len(input.GetText()) <= maxKeptPromptBytes && !compaction.GetWithoutPrompt() {
 			h.addText(briefing.Input(input))
 		}
 	}

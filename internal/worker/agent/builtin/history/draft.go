@@ -15,6 +15,9 @@ type draft struct {
 	texts   []string
 	// inputsFrom is the transcript index of its first input, or zero.
 	inputsFrom int
+	// newInputs are those of this turn, and newFrom is the index of the first.
+	newInputs []string
+	newFrom   int
 	// built is kept until the draft changes, since a client knows it by its address.
 	built *model.Message
 }

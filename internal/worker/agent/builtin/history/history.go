@@ -3,6 +3,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,9 +17,10 @@ import (
 type History struct {
 	// read is how many entries have been taken in.
 	read int
-	// compactedAt is the index of the latest Compaction.
+	// compaction is the latest one, and compactedAt its index.
+	compaction  *pb.Compaction
 	compactedAt int
-	// reasoningFrom is the first index whose reasoning the provider would take.
+	// reasoningFrom is the first index whose reasoning the provider has not refused.
 	reasoningFrom int
 
 	// sealed alternates, from a user's message to an answer.
@@ -72,6 +74,11 @@ func (h *History) add(entry *pb.Entry) {
 	switch kind := entry.GetKind().(type) {
 	case *pb.Entry_TurnStarted:
 		h.latest.InThisTurn = false
+		h.draft.newInputs, h.draft.newFrom = nil, 0
+	case *pb.Entry_Notice:
+		if kind.Notice.GetForModel() {
+			h.addText(briefing.Event("note", kind.Notice.GetText()))
+		}
 	case *pb.Entry_Input:
 		h.addInput(kind.Input)
 	case *pb.Entry_ModelResponse:
@@ -84,7 +91,7 @@ func (h *History) add(entry *pb.Entry) {
 	case *pb.Entry_ToolResult:
 		if result := renderResult(kind.ToolResult); h.draft.answers(result.UseID) {
 			h.draft.addResult(result)
-			h.tokens += tokensIn(len(result.Text))
+			h.tokens += tokensIn(len(result.Text)) + tokensPerImage*len(result.Images)
 		}
 	}
 }
@@ -95,9 +102,8 @@ func (h *History) addInput(input *pb.Input) {
 	}
 	if text := briefing.Input(input); text != "" {
 		h.addText(text)
-		if h.draft.inputsFrom == 0 {
-			h.draft.inputsFrom = h.read
-		}
+		h.draft.inputsFrom, h.draft.newFrom = cmp.Or(h.draft.inputsFrom, h.read), cmp.Or(h.draft.newFrom, h.read)
+		h.draft.newInputs = append(h.draft.newInputs, text)
 	}
 }
 
@@ -108,7 +114,8 @@ func (h *History) addText(text string) {
 
 func (h *History) addAnswer(response *pb.ModelResponse) {
 	h.latest = h.latest.next(h.read, response)
-	if message := model.Replay(response, h.read >= h.reasoningFrom); message != nil {
+	stale := h.read < h.reasoningFrom || h.read < h.compactedAt && model.ReasoningIsBound(response)
+	if message := model.Replay(response, !stale); message != nil {
 		h.sealed = append(h.sealed, h.draft.message(), message)
 		h.answerIndexes = append(h.answerIndexes, h.read)
 		h.draft = draft{uses: h.latest.Uses}
@@ -121,6 +128,8 @@ func (h *History) addAnswer(response *pb.ModelResponse) {
 	switch response.GetStop() {
 	case pb.ModelResponse_STOP_TOKEN_LIMIT:
 		h.addText(cutNote)
+	case pb.ModelResponse_STOP_UNPARSED_CALL:
+		h.addText(unparsedNote)
 	case pb.ModelResponse_STOP_UNSPECIFIED:
 		if len(h.latest.Uses) == 0 && strings.TrimSpace(Text(response)) == "" {
 			h.addText(emptyNote)

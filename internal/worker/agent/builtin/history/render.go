@@ -27,6 +27,8 @@ const (
 	cutNote = noteStart + "Your answer was cut at the output limit. If you were writing a tool call, it was dropped and " +
 		"not run: do that work in smaller steps. If you were writing text, go on from where it stopped." + noteEnd
 	emptyNote    = noteStart + "Your answer was empty. Go on with the task, or call finish_task." + noteEnd
+	unparsedNote = noteStart + "Your answer holds a tool call as plain text, so nothing was run. Make the call again, as a real " +
+		"tool call in the format that you were given. If the text was your final report, give it to finish_task." + noteEnd
 	continueNote = noteStart + "Go on with the task." + noteEnd
 )
 
@@ -35,6 +37,7 @@ func renderResult(result *pb.ToolResult) model.Result {
 	switch variant := result.GetVariant().(type) {
 	case *pb.ToolResult_Output:
 		rendered.Text, rendered.IsError = variant.Output.GetText(), variant.Output.GetIsError()
+		rendered.Images = variant.Output.GetImages()
 		if strings.TrimSpace(rendered.Text) == "" {
 			rendered.Text = blankResult
 		}
