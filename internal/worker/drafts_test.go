@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,9 +17,12 @@ import (
 
 func TestDraftsTravelOnlyWhileSomeoneViews(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		var mu sync.Mutex
 		var shown []string
 		viewed := true
 		p := &presenter{draft.New(), secret.NewMasker(), func(_ context.Context, draft *pb.Draft) (bool, error) {
+			mu.Lock()
+			defer mu.Unlock()
 			shown = append(shown, draft.GetText())
 			return viewed, nil
 		}, make(chan struct{}, 1)}
@@ -36,9 +40,13 @@ func TestDraftsTravelOnlyWhileSomeoneViews(t *testing.T) {
 			{"one draft finds that the viewer has left", func() { viewed = false; p.draft.Add("d") }, "cd"},
 			{"and no more follow", func() { p.draft.Add("e") }, ""},
 		} {
+			mu.Lock()
 			shown = nil
 			step.do()
+			mu.Unlock()
 			time.Sleep(time.Minute)
+			// Unlike a sleep, this orders the presenter's writes before the reads below.
+			synctest.Wait()
 			if len(shown) > 0 && shown[len(shown)-1] != step.want || len(shown) == 0 && step.want != "" {
 				t.Errorf("%s: shown %q, want %q", step.rule, shown, step.want)
 			}
