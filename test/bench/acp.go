@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 	"agentrun.dev/agentrun/test/agents"
 	"agentrun.dev/agentrun/test/modelserver"
 )
@@ -120,9 +121,17 @@ func sinceToTurnRequest(start time.Time, model *modelserver.Model, skip int) (ti
 // podMemory sums the anonymous memory of a pod's processes, without those that read it.
 func (b *bench) podMemory(ctx context.Context, run *v1.AgentRun) (float64, error) {
 	const program = `/^Name/ { name = $2 } /^RssAnon/ && name != "awk" { sum += $2 } END { print sum / 1024 }`
-	text, err := b.kubectl(ctx, "exec", run.Status.Execution.PodName, "--container", "agent", "--", "sh", "-c", `exec awk "$0" /proc/[0-9]*/status`, program)
-	if err != nil {
-		return 0, err
+	var sum float64
+	for _, container := range []string{workerpod.WorkerContainer, workerpod.AgentContainer} {
+		text, err := b.kubectl(ctx, "exec", run.Status.Execution.PodName, "--container", container, "--", "sh", "-c", `exec awk "$0" /proc/[0-9]*/status`, program)
+		if err != nil {
+			return 0, err
+		}
+		mebibytes, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil {
+			return 0, err
+		}
+		sum += mebibytes
 	}
-	return strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return sum, nil
 }

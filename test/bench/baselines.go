@@ -89,7 +89,7 @@ func (b *bench) barePod(name string, command ...string) *corev1.Pod {
 }
 
 // podBaseline times from the creation of a bare pod until its process runs, which it shows by connecting.
-func (b *bench) podBaseline(ctx context.Context, withInit bool) (timer, error) {
+func (b *bench) podBaseline(ctx context.Context) (timer, error) {
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", ":0")
 	if err != nil {
 		return nil, err
@@ -98,9 +98,6 @@ func (b *bench) podBaseline(ctx context.Context, withInit bool) (timer, error) {
 	script := fmt.Sprintf(": >/dev/tcp/%s; exec sleep 600", strings.Replace(b.address(listener.Addr()), ":", "/", 1))
 	return func(i int) (time.Duration, error) {
 		pod := b.barePod(fmt.Sprint("bare-", i), "bash", "-c", script)
-		if withInit {
-			pod.Spec.InitContainers = []corev1.Container{{Name: "init", Image: b.workerImage, Command: []string{"true"}}}
-		}
 		return timeUntil(func() error { return b.Create(ctx, pod) }, func() error {
 			connection, err := listener.Accept()
 			if err != nil {

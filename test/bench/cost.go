@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 func measureWrites(ctx context.Context, b *bench) ([]row, error) {
@@ -71,7 +72,7 @@ func measureWaitingWorker(ctx context.Context, b *bench) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		{what: "a waiting worker's private memory", unit: "MiB", measured: samples{before.kibibytes / 1024, after.kibibytes / 1024}, target: 10},
+		{what: "a waiting pod's private memory, in both containers", unit: "MiB", measured: samples{before.kibibytes / 1024, after.kibibytes / 1024}, target: 10},
 		{what: "its CPU", unit: "millicores", measured: samples{1000 * (after.nanoseconds - before.nanoseconds) / float64(window)}, target: 1},
 		{what: "API writes in 40 s of waiting", unit: "writes", measured: samples{after.writes - before.writes}, target: 0},
 	}, nil
@@ -82,12 +83,16 @@ type workerSample struct{ kibibytes, nanoseconds, writes float64 }
 // sampleWorker counts anonymous memory: the binary's pages are shared by all workers of a node.
 func (b *bench) sampleWorker(ctx context.Context, run *v1.AgentRun) (sample workerSample, err error) {
 	const script = `awk '/RssAnon/ { print $2 }' /proc/1/status; cat /proc/1/task/*/schedstat | awk '{ n += $1 } END { printf "%.0f", n }'`
-	text, err := b.kubectl(ctx, "exec", run.Status.Execution.PodName, "--", "sh", "-c", script)
-	if err != nil {
-		return sample, err
-	}
-	if _, err := fmt.Sscan(text, &sample.kibibytes, &sample.nanoseconds); err != nil {
-		return sample, fmt.Errorf("reading %q: %w", text, err)
+	for _, container := range []string{workerpod.WorkerContainer, workerpod.AgentContainer} {
+		text, err := b.kubectl(ctx, "exec", run.Status.Execution.PodName, "--container", container, "--", "sh", "-c", script)
+		if err != nil {
+			return sample, err
+		}
+		var kibibytes, nanoseconds float64
+		if _, err := fmt.Sscan(text, &kibibytes, &nanoseconds); err != nil {
+			return sample, fmt.Errorf("reading %q: %w", text, err)
+		}
+		sample.kibibytes, sample.nanoseconds = sample.kibibytes+kibibytes, sample.nanoseconds+nanoseconds
 	}
 	sample.writes, err = b.countWrites(ctx)
 	return sample, err

@@ -31,6 +31,7 @@ var lines = []line{
 	{"finish", measureFinish},
 	{"start", measureStart},
 	{"start-image", measureStartWithImage},
+	{"tool", measureToolCall},
 	{"hibernated", measureHibernatedWake},
 	{"fan-out", measureFanOut},
 	{"writes", measureWrites},

@@ -16,7 +16,7 @@ import (
 )
 
 func measureReplacement(ctx context.Context, b *bench) ([]row, error) {
-	pod, err := b.podBaseline(ctx, false)
+	pod, err := b.podBaseline(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -15,11 +15,11 @@ func measureStart(ctx context.Context, b *bench) ([]row, error) {
 }
 
 func measureStartWithImage(ctx context.Context, b *bench) ([]row, error) {
-	return compareStart(ctx, b, row{what: "the same, user's image", baseline: "pod with init", target: 1.15}, userImage)
+	return compareStart(ctx, b, row{what: "the same, user's image", baseline: "pod", target: 1.6}, userImage)
 }
 
 func compareStart(ctx context.Context, b *bench, r row, image string) ([]row, error) {
-	pod, err := b.podBaseline(ctx, image != "")
+	pod, err := b.podBaseline(ctx)
 	if err != nil {
 		return nil, err
 	}

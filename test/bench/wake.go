@@ -82,7 +82,7 @@ func measureFinish(ctx context.Context, b *bench) ([]row, error) {
 }
 
 func measureHibernatedWake(ctx context.Context, b *bench) ([]row, error) {
-	pod, err := b.podBaseline(ctx, false)
+	pod, err := b.podBaseline(ctx)
 	if err != nil {
 		return nil, err
 	}
