@@ -43,7 +43,8 @@ func (ns *Namespace) dump() string {
 	for _, pod := range pods.Items {
 		options := corev1.PodLogOptions{TailLines: new(int64(40))}
 		if pod.Labels[v1.RunLabel] != "" {
-			options.Container = agentContainer
+			// The first has the whole log, even if the agent's never started.
+			options.Container = pod.Spec.Containers[0].Name
 		}
 		logs, _ := ns.logs(&pod, options)
 		fmt.Fprintf(&out, "--- pod %s, %s\n%.6000s\n", pod.Name, pod.Status.Phase, logs)

@@ -9,9 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
-
-const agentContainer = "agent"
 
 // Pods returns the named run's pods.
 func (ns *Namespace) Pods(run string) []corev1.Pod {
@@ -32,6 +31,12 @@ func (ns *Namespace) Pod(run *v1.AgentRun) *corev1.Pod {
 	return pod
 }
 
+// AwaitContainers reads pod until it shows its containers as running, which a run's status can be ahead of.
+func (ns *Namespace) AwaitContainers(pod *corev1.Pod) {
+	ns.t.Helper()
+	ns.Eventually(pod.Name+" shows its containers", func() bool { return ns.Get(pod.Name, pod) && pod.Status.Phase == corev1.PodRunning })
+}
+
 // AwaitNoPods waits until the named run has no pod.
 func (ns *Namespace) AwaitNoPods(run string) {
 	ns.t.Helper()
@@ -43,7 +48,7 @@ func (ns *Namespace) AwaitLog(pod *corev1.Pod, line string) {
 	ns.t.Helper()
 	ns.Eventually(pod.Name+" has logged "+line, func() bool {
 		// This fails until the kubelet has reported the container.
-		logs, err := ns.logs(pod, corev1.PodLogOptions{Container: agentContainer})
+		logs, err := ns.logs(pod, corev1.PodLogOptions{Container: workerpod.AgentContainer})
 		return err == nil && strings.Contains(logs, line+"\n")
 	})
 }
@@ -54,7 +59,7 @@ func (ns *Namespace) Logs(run *v1.AgentRun) string {
 	pod := ns.Pod(run)
 	// A run can be over before the kubelet has reported its container, and serves its log.
 	ns.Eventually(pod.Name+" shows its container", func() bool { return !ns.Get(pod.Name, pod) || pod.Status.Phase != corev1.PodPending })
-	logs, err := ns.logs(pod, corev1.PodLogOptions{Container: agentContainer})
+	logs, err := ns.logs(pod, corev1.PodLogOptions{Container: workerpod.AgentContainer})
 	ns.check(err, "reading the log of "+run.Name)
 	return logs
 }

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -73,7 +74,9 @@ func strikeRunning(ns *harness.Namespace, namespace string, victim int, strike p
 	if err := ns.Client.List(context.Background(), &pods, client.InNamespace(namespace)); err != nil {
 		return err
 	}
-	running := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || containerID(&pod) == "" })
+	running := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || containerID(&pod, pod.Spec.Containers[0].Name) == ""
+	})
 	if len(running) == 0 {
 		return errors.New("no pod is running")
 	}
@@ -85,7 +88,9 @@ func deletePod(ns *harness.Namespace, pod *corev1.Pod) error {
 }
 
 func killPod(_ *harness.Namespace, pod *corev1.Pod) error {
-	return cluster("signal", "KILL", containerID(pod))
+	// A run's pod loses its worker or its agent's container, by turns.
+	name := pod.Spec.Containers[int(pod.Name[len(pod.Name)-1])%len(pod.Spec.Containers)].Name
+	return cluster("signal", "KILL", cmp.Or(containerID(pod, name), containerID(pod, pod.Spec.Containers[0].Name)))
 }
 
 // cluster runs hack/cluster.sh.

@@ -21,7 +21,7 @@ func freezeWithTurnDue(t *testing.T, ns *harness.Namespace, policy v1.WorkerLoss
 	spec := harness.Listener("first")
 	spec.OnWorkerLoss = policy
 	// The kubelet would otherwise race the operator to it, and kill it before it can thaw.
-	spec.PodTemplate = podTemplate(`{"spec":{"terminationGracePeriodSeconds":180,"containers":[{"name":"agent","livenessProbe":null}]}}`)
+	spec.PodTemplate = podTemplate(`{"spec":{"terminationGracePeriodSeconds":180,"containers":[{"name":"worker","livenessProbe":null}]}}`)
 	ns.Run("a", spec)
 	pod := ns.Pod(ns.Await("a", harness.Waiting()))
 	signal(t, ns, pod, "STOP")

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/harness"
 )
@@ -51,20 +52,26 @@ var losses = []loss{
 		strike: func(t *testing.T, ns *harness.Namespace, pod *corev1.Pod) { expect.NoError(t, evict(ns, pod)) },
 	},
 	{
-		name: "OOM kill", says: "exited with 137", crashes: 1,
+		name: "OOM kill", says: "the agent's container exited with 137", crashes: 1,
 		limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("56Mi")},
-		// Shared memory belongs to no process, so the kernel picks the largest, which is the worker.
+		// Shared memory belongs to no process, so the kernel picks the largest, which is the container's first.
 		strike: inside("head -c 64000000 /dev/zero >/dev/shm/big"),
 	},
 	{
-		name: "crash", says: "exited with 137", crashes: 1,
+		name: "crash of the agent's container", says: "the agent's container exited with 137", crashes: 1,
+		strike: func(t *testing.T, ns *harness.Namespace, pod *corev1.Pod) {
+			signalContainer(t, ns, pod, workerpod.AgentContainer, "KILL")
+		},
+	},
+	{
+		name: "crash", says: "the worker exited with 137", crashes: 1,
 		strike: func(t *testing.T, ns *harness.Namespace, pod *corev1.Pod) { signal(t, ns, pod, "KILL") },
 	},
 }
 
 func inside(script string) func(*testing.T, *harness.Namespace, *corev1.Pod) {
 	return func(t *testing.T, ns *harness.Namespace, pod *corev1.Pod) {
-		awaitContainer(ns, pod)
+		ns.AwaitContainers(pod)
 		// The command may end with the container that it was meant to end.
 		output, err := ns.TryKubectl("", "exec", pod.Name, "--", "sh", "-c", script)
 		t.Logf("%s in %s: %v %s", script, pod.Name, err, output)
@@ -155,7 +162,7 @@ case $(cat /proc/sys/kernel/hostname) in
   *-[1-4]) kill -KILL $PPID ;;
   *) agentrun finish survived ;;
 esac`)}
-	// The worker is then not PID 1, and its agent can kill it.
+	// The sandbox is then not PID 1, and its agent can kill it.
 	spec.PodTemplate = podTemplate(`{"spec":{"shareProcessNamespace":true}}`)
 	spec.Limits = &v1.Limits{MaxRestarts: new(int64(2))}
 	ns.Run("a", spec)

@@ -86,8 +86,10 @@ func markRunning(t *testing.T, ns *harness.Namespace, pod *corev1.Pod) {
 		{Type: corev1.PodReady, Status: corev1.ConditionTrue},
 		{Type: corev1.ContainersReady, Status: corev1.ConditionTrue},
 	}
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: "agent", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
-	}}
+	for _, container := range pod.Spec.Containers {
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
+			Name: container.Name, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+		})
+	}
 	expect.NoError(t, ns.Client.Status().Patch(t.Context(), pod, patch))
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 	"agentrun.dev/agentrun/test/harness"
 )
 
@@ -24,21 +25,24 @@ func evict(ns *harness.Namespace, pod *corev1.Pod) error {
 	return ns.Client.SubResource("eviction").Create(context.Background(), pod, &policyv1.Eviction{})
 }
 
-// signal signals a pod's main process from the node. From inside, PID 1 cannot be stopped or killed.
+// signal signals a pod's worker from the node. From inside, PID 1 cannot be stopped or killed.
 func signal(t *testing.T, ns *harness.Namespace, pod *corev1.Pod, name string) {
 	t.Helper()
-	awaitContainer(ns, pod)
-	harness.Hack(t, "cluster.sh", "signal", name, containerID(pod))
+	signalContainer(t, ns, pod, workerpod.WorkerContainer, name)
 }
 
-// awaitContainer reads pod until it shows its container, which the run's status can be ahead of.
-func awaitContainer(ns *harness.Namespace, pod *corev1.Pod) {
-	ns.Eventually(pod.Name+" shows its container", func() bool { return ns.Get(pod.Name, pod) && containerID(pod) != "" })
+func signalContainer(t *testing.T, ns *harness.Namespace, pod *corev1.Pod, container, name string) {
+	t.Helper()
+	ns.AwaitContainers(pod)
+	harness.Hack(t, "cluster.sh", "signal", name, containerID(pod, container))
 }
 
-func containerID(pod *corev1.Pod) string {
-	if statuses := pod.Status.ContainerStatuses; len(statuses) > 0 && statuses[0].State.Running != nil {
-		return statuses[0].ContainerID
+// containerID is empty unless the container is running.
+func containerID(pod *corev1.Pod, name string) string {
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.Name == name && status.State.Running != nil {
+			return status.ContainerID
+		}
 	}
 	return ""
 }
