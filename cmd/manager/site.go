@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"agentrun.dev/agentrun/internal/manager/workerpod"
 	"agentrun.dev/agentrun/internal/system/egress"
 )
@@ -18,8 +20,10 @@ func siteFlags() (read func() (workerpod.Site, error)) {
 	secrets := flag.String("worker-pull-secrets", "", "The Secrets that workers' pods name to pull images, with commas between.")
 	bundleDir := flag.String("ca-bundle-dir", "", "A folder of PEM files with further CAs for the manager and workers to trust.")
 	assigned := flag.Bool("cluster-assigns-uid", false, "Leave the workers' user and groups to the cluster, as OpenShift demands.")
+	var storage resource.QuantityValue
+	flag.Var(&storage, "worker-storage-request", "The ephemeral storage that an agent's container requests, unless its run says. GKE Autopilot would give it 1Gi.")
 	return func() (site workerpod.Site, err error) {
-		site = workerpod.Site{PullSecrets: splitList(*secrets), ClusterAssignsUID: *assigned}
+		site = workerpod.Site{PullSecrets: splitList(*secrets), ClusterAssignsUID: *assigned, StorageRequest: storage.Quantity}
 		for _, name := range site.PullSecrets {
 			if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 {
 				return site, fmt.Errorf("--worker-pull-secrets: %q is not the name of a Secret: %s", name, strings.Join(faults, "; "))

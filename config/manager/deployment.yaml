@@ -21,6 +21,7 @@ spec:
         app.kubernetes.io/component: manager
     spec:
       serviceAccountName: agentrun-manager
+      priorityClassName: agentrun-manager
       nodeSelector:
         kubernetes.io/os: linux
       securityContext:

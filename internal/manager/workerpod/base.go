@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
@@ -20,7 +19,7 @@ func (o Options) base(settings *v1.Settings) corev1.PodTemplateSpec {
 		WorkingDir:               workerenv.Workspace,
 		Env:                      setByName(append([]corev1.EnvVar{{Name: "HOME", Value: workerenv.Home}}, o.Site.env(settings.Env)...), envName, settings.Env...),
 		EnvFrom:                  settings.EnvFrom,
-		Resources:                ptr.Deref(settings.Resources, o.agentResources()),
+		Resources:                o.agentResources(settings.Resources),
 		SecurityContext:          restricted(),
 		TerminationMessagePolicy: corev1.TerminationMessageReadFile,
 	}

@@ -50,7 +50,7 @@ func (o Options) Build(node *agentrun.Node) (*corev1.Pod, error) {
 			Name:            run.Status.Execution.PodName,
 			Namespace:       run.Namespace,
 			Labels:          merged(template.Labels, map[string]string{v1.RunLabel: run.Name, skipBackup: "true"}),
-			Annotations:     merged(template.Annotations, EvictionAnnotations(false)),
+			Annotations:     annotations(template),
 			OwnerReferences: []metav1.OwnerReference{OwnerReference(run)},
 		},
 		Spec: template.Spec,
@@ -70,6 +70,25 @@ const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 // skipBackup keeps Velero from restoring a pod, which could not be the execution of any run.
 const skipBackup = "velero.io/exclude-from-backup"
+
+// keepsEviction marks a pod whose podTemplate has settled whether it may be moved.
+const keepsEviction = "agentrun.dev/keeps-eviction-annotations"
+
+// annotations keep autoscalers off a new pod, unless its podTemplate says otherwise. To ask for
+// GKE's Spot nodes says so too, since Autopilot has none for a pod that must not be evicted.
+func annotations(template corev1.PodTemplateSpec) map[string]string {
+	if _, set := template.Annotations[safeToEvict]; set || template.Spec.NodeSelector["cloud.google.com/gke-spot"] == "true" {
+		return merged(template.Annotations, map[string]string{keepsEviction: "true"})
+	}
+	return merged(template.Annotations, EvictionAnnotations(false))
+}
+
+// MarkEvictable says whether autoscalers may move a pod, unless its podTemplate has.
+func MarkEvictable(pod *corev1.Pod, evictable bool) {
+	if pod.Annotations[keepsEviction] == "" {
+		pod.Annotations = merged(pod.Annotations, EvictionAnnotations(evictable))
+	}
+}
 
 // EvictionAnnotations tell Cluster Autoscaler and Karpenter whether they may move a pod.
 func EvictionAnnotations(evictable bool) map[string]string {

@@ -1,6 +1,7 @@
 package workerpod
 
 import (
+	"maps"
 	"regexp"
 	"strings"
 
@@ -45,8 +46,17 @@ func (o Options) requests(memory string) corev1.ResourceList {
 	return requests
 }
 
-func (o Options) agentResources() corev1.ResourceRequirements {
-	return corev1.ResourceRequirements{Requests: o.requests("64Mi")}
+func (o Options) agentResources(own *corev1.ResourceRequirements) corev1.ResourceRequirements {
+	resources := corev1.ResourceRequirements{Requests: o.requests("64Mi")}
+	if own != nil {
+		resources = *own.DeepCopy()
+	}
+	if resources.Requests.StorageEphemeral().IsZero() && resources.Limits.StorageEphemeral().IsZero() && !o.Site.StorageRequest.IsZero() {
+		requests := corev1.ResourceList{corev1.ResourceEphemeralStorage: o.Site.StorageRequest}
+		maps.Copy(requests, resources.Requests)
+		resources.Requests = requests
+	}
+	return resources
 }
 
 // companionResources are those of a container that the operator puts beside the agent's.

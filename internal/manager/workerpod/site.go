@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/system/egress"
 )
@@ -21,6 +23,8 @@ type Site struct {
 	Proxy       egress.Proxy
 	// CABundle holds further CAs to trust, as PEM.
 	CABundle string
+	// StorageRequest, unless zero, is the ephemeral storage of an agent's container that asks for none.
+	StorageRequest resource.Quantity
 	// ClusterAssignsUID leaves the user and its groups to the cluster, which would refuse a choice.
 	ClusterAssignsUID bool
 }
