@@ -320,6 +320,10 @@ type Execution struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Crashes int32 `json:"crashes,omitempty"`
+
+	// storing is set while the worker of a turn that was stopped, as by a cancel, stores its files.
+	// +optional
+	Storing bool `json:"storing,omitempty"`
 }
 
 // TurnState is where a turn stands.

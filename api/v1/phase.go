@@ -89,6 +89,7 @@ const (
 	ReasonSecretNotFound   = "SecretNotFound"
 	ReasonPodNotStarting   = "PodNotStarting"
 	ReasonStoreUnavailable = "StoreUnavailable"
+	ReasonStoreFull        = "StoreFull"
 	ReasonDataNotFound     = "DataNotFound"
 
 	ReasonQuestion = "Question"

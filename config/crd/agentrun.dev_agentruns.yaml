@@ -1421,6 +1421,10 @@ spec:
                     - Hibernating
                     - Ended
                     type: string
+                  storing:
+                    description: storing is set while the worker of a turn that was
+                      stopped, as by a cancel, stores its files.
+                    type: boolean
                 required:
                 - number
                 - podName

@@ -21,6 +21,7 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/manager/live"
+	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
@@ -64,10 +65,8 @@ func Handler(options Options) http.Handler {
 		connect.WithConditionalHandlerOptions(func(call connect.Spec) []connect.HandlerOption {
 			return []connect.HandlerOption{connect.WithReadMaxBytes(largestMessage(call.Procedure))}
 		}),
-		connect.WithCodec(boundedCodec{}),
-		// Compression would let a small request cost much.
-		connect.WithCompression("gzip", nil, nil),
-		connect.WithInterceptors(errorCodes{}),
+		rpc.Bounded(),
+		connect.WithInterceptors(rpc.ErrorCodes{}),
 	))
 	return newGuard(options, mux)
 }

@@ -13,6 +13,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
@@ -59,7 +60,7 @@ func newGuard(options Options, next http.Handler) guard {
 func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := g.serve(w, r); err != nil {
 		// If this fails the caller has gone, and there is nobody to tell.
-		_ = g.errors.Write(w, r, withCode(r.Context(), err))
+		_ = g.errors.Write(w, r, rpc.WithCode(r.Context(), err))
 	}
 }
 
@@ -93,9 +94,8 @@ func (g guard) serve(w http.ResponseWriter, r *http.Request) error {
 		call.chargeAPICall()
 		return err
 	}
-	// Connect also takes JSON, which would get round the codec's bound.
-	if !strings.HasSuffix(r.Header.Get("Content-Type"), boundedCodec{}.Name()) {
-		return connect.NewError(connect.CodeInvalidArgument, errors.New("the worker protocol is binary protobuf"))
+	if err := rpc.RequireBinary(r); err != nil {
+		return err
 	}
 	g.next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, callerKey{}, &caller{worker, run})))
 	if !worker.Serves(g.runs.Cached(worker.Run)) {

@@ -17,6 +17,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/manager/workerpod"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -24,7 +25,10 @@ import (
 
 // +kubebuilder:rbac:groups=agentrun.dev,resources=agentruns,verbs=create
 
-const parallelCreates = 4
+const (
+	parallelCreates = 4
+	pinAttempts     = 4
+)
 
 func (s service) Spawn(ctx context.Context, request *connect.Request[pb.SpawnRequest]) (*connect.Response[pb.SpawnResponse], error) {
 	caller, children := callerOf(ctx), request.Msg.GetChildren()
@@ -143,7 +147,7 @@ func (s service) GetChildFiles(ctx context.Context, request *connect.Request[pb.
 	if !ok {
 		return nil, missing
 	}
-	child, err := s.Runs.Lookup(ctx, caller.key(name))
+	child, err := s.pinFiles(ctx, caller, name)
 	if child == nil {
 		return nil, cmp.Or(err, missing)
 	}
@@ -152,4 +156,30 @@ func (s service) GetChildFiles(ctx context.Context, request *connect.Request[pb.
 		BaseCheckpoint: child.Status.Ledger.BaseCheckpoint,
 		Checkpoint:     agentrun.LatestCheckpoint(child),
 	}), nil
+}
+
+// pinFiles returns a child, or nil, and keeps its latest checkpoint until the caller's turn has ended.
+//
+// A checkpoint is freed only by a manager that saw the child's status move on, and read the pins
+// after that. So a pin holds if the status still names the checkpoint once the pin is stored.
+func (s service) pinFiles(ctx context.Context, caller *caller, name string) (*v1.AgentRun, error) {
+	parent, err := s.Runs.Fresh(ctx, caller.Worker)
+	if err != nil {
+		return nil, err
+	}
+	pin := store.Pin{Reader: caller.owner().UID}
+	if turn := parent.Status.Turn; turn != nil {
+		pin.Turn = turn.Number
+	}
+	for range pinAttempts {
+		child, err := s.Runs.Lookup(ctx, caller.key(name))
+		if child == nil || agentrun.LatestCheckpoint(child) == pin.Checkpoint {
+			return child, err
+		}
+		pin.Checkpoint = agentrun.LatestCheckpoint(child)
+		if err := s.Store.AddPin(ctx, caller.tree(), pin); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("the child's files keep changing")
 }

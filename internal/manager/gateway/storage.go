@@ -2,12 +2,15 @@ package gateway
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"connectrpc.com/connect"
 
+	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/chunks"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
@@ -62,7 +65,7 @@ func (s service) checkInInbox(ctx context.Context, caller *caller, input *pb.Inp
 
 func (s service) Append(ctx context.Context, request *connect.Request[pb.AppendRequest]) (*connect.Response[pb.AppendResponse], error) {
 	number, segment := request.Msg.GetNumber(), request.Msg.GetSegment()
-	if number < 1 || decode(segment, &pb.Segment{}) != nil {
+	if number < 1 || rpc.Decode(segment, &pb.Segment{}) != nil {
 		return nil, connect.NewError(connect.CodeInvalidArgument, errors.New("an append takes an encoded Segment and a number from 1"))
 	}
 	if err := s.Store.AppendSegment(ctx, callerOf(ctx).owner(), number, segment); err != nil {
@@ -73,7 +76,18 @@ func (s service) Append(ctx context.Context, request *connect.Request[pb.AppendR
 }
 
 func (s service) PutBlob(ctx context.Context, stream *connect.ClientStream[pb.PutBlobRequest]) (*connect.Response[pb.PutBlobResponse], error) {
-	id, err := s.Store.PutBlob(ctx, callerOf(ctx).tree(), chunks.NewReader(stream))
+	first := &pb.PutBlobRequest{}
+	if stream.Receive() {
+		first = stream.Msg()
+	}
+	tree, id := callerOf(ctx).tree(), first.GetId()
+	content := io.MultiReader(bytes.NewReader(first.GetData()), chunks.NewReader(stream))
+	var err error
+	if id != "" {
+		err = s.Store.WriteBlob(ctx, tree, id, first.GetSize(), content)
+	} else {
+		id, err = s.Store.PutBlob(ctx, tree, content)
+	}
 	if err != nil {
 		return nil, err
 	}

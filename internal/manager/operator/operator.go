@@ -153,7 +153,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		WaitsArePhases:    func() bool { return options.Gates.Enabled(WaitForEventsPhase) },
 		MaxWorkspaceBytes: options.MaxWorkspaceBytes,
 	})
-	people := viewerapi.Options{Gate: gate, MaxUploadBytes: options.MaxUploadBytes, Runs: runs, Store: storage, Hub: hub}
+	people := viewerapi.Options{Gate: gate, MaxUploadBytes: options.MaxUploadBytes, Runs: runs, List: runs.Cache.List, Store: storage, Hub: hub}
 	server := &gateway.Server{Address: options.GatewayAddress, TLS: tlsConfig, Handler: withPeople(workers, people)}
 	if err := errors.Join(
 		controllers.Setup(ctx, mgr, runs, pods, options.WatchNamespaces),

@@ -6,10 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 	"io"
 	"io/fs"
-	"os"
 	"regexp"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,29 +22,51 @@ const (
 
 var blobID = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// PutBlob stores content for a tree of runs, and returns its SHA-256.
-func (s *Store) PutBlob(ctx context.Context, tree Owner, content io.Reader) (string, error) {
-	// The name is known only at the end, so the content waits in a file.
-	spool, err := os.CreateTemp("", "blob-")
-	if err != nil {
-		return "", err
+// ErrWrongContent refuses a blob that is not what its sender announced.
+var ErrWrongContent = errors.New("the blob does not have the SHA-256 and size that were announced")
+
+// WriteBlob stores content for a tree of runs, under its SHA-256. Nothing is read unless
+// there is room for it, and nothing is stored unless it has that id and size.
+func (s *Store) WriteBlob(ctx context.Context, tree Owner, id string, size int64, content io.Reader) error {
+	if !blobID.MatchString(id) || size < 0 {
+		return ErrWrongContent
 	}
-	defer func() { _ = spool.Close() }()
-	if err := os.Remove(spool.Name()); err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	size, err := io.Copy(io.MultiWriter(spool, hash), io.LimitReader(content, s.quota.blobs.bytes+1))
-	if err != nil {
-		return "", err
-	}
-	id := hex.EncodeToString(hash.Sum(nil))
 	key := s.key(tree, blobFolder, id)
-	return id, ignoreExisting(s.quota.spend(ctx, key, s.quota.blobs, size, func() error {
+	return ignoreExisting(s.quota.spend(ctx, tree, key, s.quota.blobs, min(size, s.quota.blobs.bytes+1), func() error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(size/slowestUpload)*time.Second)
 		defer cancel()
-		return s.bucket.Create(ctx, key, io.NewSectionReader(spool, 0, size))
+		checked := &checkedReader{content: io.LimitReader(content, size+1), id: id, size: size, hash: sha256.New()}
+		err := s.bucket.Create(ctx, key, checked)
+		// A driver may report a failure to read as its own.
+		if failure := checked.failure.Load(); failure != nil {
+			return *failure
+		}
+		return err
 	}))
+}
+
+// checkedReader fails in place of its end, unless it has read the announced content.
+type checkedReader struct {
+	content    io.Reader
+	id         string
+	size, read int64
+	hash       hash.Hash
+	failure    atomic.Pointer[error]
+}
+
+func (r *checkedReader) Size() int64 { return r.size }
+
+func (r *checkedReader) Read(p []byte) (int, error) {
+	n, err := r.content.Read(p)
+	r.read += int64(n)
+	r.hash.Write(p[:n])
+	if err == io.EOF && (r.read != r.size || hex.EncodeToString(r.hash.Sum(nil)) != r.id) {
+		err = ErrWrongContent
+	}
+	if err != nil && err != io.EOF {
+		r.failure.Store(&err)
+	}
+	return n, err
 }
 
 // CopyBlob writes a blob to w. Whether it was whole is known only at the end.

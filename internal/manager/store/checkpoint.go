@@ -11,22 +11,35 @@ import (
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// maxManifestBytes is ample for a manifest, whose id comes from an untrusted pod.
-const maxManifestBytes = 64 << 10
+// maxManifestBytes bounds a manifest or a merge log, whose id comes from an untrusted pod.
+const maxManifestBytes = 1 << 20
 
 // Manifest reads the manifest of one of a tree's checkpoints.
 func (s *Store) Manifest(ctx context.Context, tree Owner, checkpoint string) (*pb.CheckpointManifest, error) {
-	content := s.openBlob(ctx, tree, checkpoint)
+	manifest := &pb.CheckpointManifest{}
+	if err := s.readBlobMessage(ctx, tree, checkpoint, manifest); err != nil {
+		return nil, err
+	}
+	return manifest, nil
+}
+
+// MergeLog reads the log that a manifest names.
+func (s *Store) MergeLog(ctx context.Context, tree Owner, id string) (*pb.MergeLog, error) {
+	log := &pb.MergeLog{}
+	return log, s.readBlobMessage(ctx, tree, id, log)
+}
+
+func (s *Store) readBlobMessage(ctx context.Context, tree Owner, id string, message proto.Message) error {
+	content := s.openBlob(ctx, tree, id)
 	defer content.Close()
 	data, err := io.ReadAll(io.LimitReader(content, maxManifestBytes+1))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	manifest := &pb.CheckpointManifest{}
-	if len(data) > maxManifestBytes || proto.Unmarshal(data, manifest) != nil {
-		return nil, damaged(s.key(tree, blobFolder, checkpoint), errors.New("it is no checkpoint"))
+	if len(data) > maxManifestBytes || proto.Unmarshal(data, message) != nil {
+		return damaged(s.key(tree, blobFolder, id), errors.New("it is no checkpoint"))
 	}
-	return manifest, nil
+	return nil
 }
 
 // copyCheckpoint gives another tree a checkpoint of the same files, and returns its id.
@@ -50,10 +63,13 @@ func (s *Store) copyCheckpoint(ctx context.Context, from, to Owner, checkpoint s
 }
 
 func (s *Store) duplicateBlob(ctx context.Context, from, to Owner, id string) error {
+	blobs, err := s.Blobs(ctx, from)
+	if err != nil {
+		return err
+	}
 	content := s.openBlob(ctx, from, id)
 	defer content.Close()
-	_, err := s.PutBlob(ctx, to, content)
-	return err
+	return s.WriteBlob(ctx, to, id, blobs[id].Size, content)
 }
 
 // openBlob returns a reader that fails in place of its end if the blob is damaged.

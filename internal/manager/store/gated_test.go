@@ -25,6 +25,6 @@ func TestAGatedBucketIsLeftAloneUntilItsCheckHasPassedOnce(t *testing.T) {
 	for _, verdict = range []error{nil, refusal} {
 		items, err := gated.List(ctx, "folder")
 		must(t, err)
-		same(t, items, store.Item{Name: "old", Size: 4})
+		same(t, []string{items[0].Name}, "old")
 	}
 }

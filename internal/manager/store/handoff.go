@@ -97,8 +97,11 @@ func (s *Store) copyTranscript(ctx context.Context, run Owner, plan *pb.HandoffP
 	source := Owner{Namespace: run.Namespace, UID: types.UID(plan.GetTranscriptOwner())}
 	var joined []byte
 	number := int64(1)
-	for next := int64(1); next <= plan.GetSegments(); next++ {
-		segment, err := s.readRecord(ctx, s.segmentKey(source, next))
+	left := plan.GetSegments()
+	for segment, err := range s.encodedSegments(ctx, source, 0, left) {
+		if left--; left < 0 {
+			break
+		}
 		if err != nil {
 			return 0, err
 		}

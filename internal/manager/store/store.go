@@ -14,6 +14,7 @@ import (
 	"path"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -35,11 +36,18 @@ type Store struct {
 	bucket  Bucket
 	cluster string
 	quota   *quota
+	shares  *shares
+	spools  *semaphore.Weighted
 }
 
 // New returns the store of the cluster with this id. It never touches another cluster's objects.
 func New(bucket Bucket, cluster string, limits Limits) *Store {
-	return &Store{bucket: bucket, cluster: cluster, quota: newQuota(bucket, limits)}
+	s := &Store{bucket: bucket, cluster: cluster, spools: semaphore.NewWeighted(spoolBytes)}
+	s.shares = &shares{bucket: bucket, limit: limits.Namespace, counts: map[string]*count{}, folder: func(namespace string) string {
+		return s.key(Owner{Namespace: namespace})
+	}}
+	s.quota = newQuota(s, limits)
+	return s
 }
 
 // Owner identifies the run that objects belong to.

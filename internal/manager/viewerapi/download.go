@@ -3,12 +3,15 @@ package viewerapi
 import (
 	"bufio"
 	"context"
+	"errors"
 	"slices"
 
 	"connectrpc.com/connect"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/viewerenv"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
@@ -22,7 +25,13 @@ func (s snapshots) Download(ctx context.Context, request *connect.Request[pb.Dow
 	if err != nil {
 		return err
 	}
-	return withCode(ctx, s.send(ctx, run, request.Msg.GetHavePacks(), stream))
+	err = s.send(ctx, run, request.Msg.GetHavePacks(), stream)
+	if store.IsMissing(err) {
+		if now, _ := s.Runs.Lookup(ctx, client.ObjectKeyFromObject(run)); now != nil && agentrun.LatestCheckpoint(now) != agentrun.LatestCheckpoint(run) {
+			return connect.NewError(connect.CodeUnavailable, errors.New("the run's files changed during the download: try again"))
+		}
+	}
+	return rpc.WithCode(ctx, err)
 }
 
 func (s snapshots) send(ctx context.Context, run *v1.AgentRun, have []string, stream *downloadStream) error {

@@ -11,6 +11,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/viewerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -37,7 +38,7 @@ func (s service) ViewTranscript(ctx context.Context, request *connect.Request[pb
 		return err
 	}
 	reader := &reader{service: s, stream: stream, run: run, sent: asked.GetAfterSegment(), outline: asked.GetOutline()}
-	return withCode(ctx, reader.serve(ctx, asked))
+	return rpc.WithCode(ctx, reader.serve(ctx, asked))
 }
 
 // reader is one caller's place in a transcript.
@@ -46,10 +47,16 @@ type reader struct {
 	stream  *connect.ServerStream[pb.ViewTranscriptResponse]
 	run     *v1.AgentRun
 	sent    int64
+	joined  int64
 	outline bool
 }
 
 func (r *reader) serve(ctx context.Context, asked *pb.ViewTranscriptRequest) error {
+	// The status of a run that was restored from a backup may count fewer segments than are joined.
+	var err error
+	if r.joined, err = r.Store.JoinedThrough(ctx, store.OwnerOf(r.run)); err != nil {
+		return err
+	}
 	last, err := r.last(ctx)
 	if err != nil {
 		return err
@@ -69,7 +76,7 @@ func (r *reader) serve(ctx context.Context, asked *pb.ViewTranscriptRequest) err
 }
 
 func (r *reader) last(ctx context.Context) (int64, error) {
-	return r.Store.LastSegment(ctx, store.OwnerOf(r.run), max(r.sent, r.run.Status.Ledger.Segments))
+	return r.Store.LastSegment(ctx, store.OwnerOf(r.run), max(r.sent, r.joined, r.run.Status.Ledger.Segments))
 }
 
 // sendThrough sends at least one response, so that the caller learns that it has caught up.

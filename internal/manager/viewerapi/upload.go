@@ -18,6 +18,7 @@ import (
 
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/manager/access"
+	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/protocol/viewerenv"
@@ -30,27 +31,41 @@ const (
 	// maxUnusedUploads bounds what a namespace can store without a run to show for it.
 	maxUnusedUploads = 16
 	maxHandoffBytes  = 64 << 10
+	parallelUploads  = 4
+	// uploadTimeout frees the slot of an upload that hangs.
+	uploadTimeout = 15 * time.Minute
 )
 
-type snapshots struct{ Options }
+type snapshots struct {
+	Options
+	// uploads has a slot for each upload under way.
+	uploads chan struct{}
+}
 
 // SnapshotHandler returns the snapshot protocol's handler, and the path to mount it on.
 func SnapshotHandler(options Options) (string, http.Handler) {
-	path, handler := agentrunv1connect.NewSnapshotServiceHandler(snapshots{options},
-		connect.WithReadMaxBytes(workerenv.MaxRPCBytes),
-		// Packs are compressed already.
-		connect.WithCompression("gzip", nil, nil))
-	return path, options.Gate.Admit(handler)
+	service := snapshots{Options: options, uploads: make(chan struct{}, parallelUploads)}
+	path, handler := agentrunv1connect.NewSnapshotServiceHandler(service, connect.WithReadMaxBytes(workerenv.MaxRPCBytes), rpc.Bounded())
+	return path, options.Gate.Admit(limitUnauthorized(handler))
 }
 
 type uploadStream = connect.ClientStream[pb.UploadRequest]
 
 func (s snapshots) Upload(ctx context.Context, stream *uploadStream) (*connect.Response[pb.UploadResponse], error) {
-	stream.Receive()
+	if !stream.Receive() {
+		return nil, brokenOff(stream)
+	}
 	header := stream.Msg().GetHeader()
 	if err := s.admit(ctx, header); err != nil {
-		return nil, withCode(ctx, err)
+		return nil, rpc.WithCode(ctx, err)
 	}
+	select {
+	case s.uploads <- struct{}{}:
+		defer func() { <-s.uploads }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	liftLimit(ctx, uploadTimeout)
 	upload := store.NewUpload(header.GetNamespace(), time.Now())
 	err := s.receive(ctx, upload, header, stream)
 	if err == nil {
@@ -59,10 +74,7 @@ func (s snapshots) Upload(ctx context.Context, stream *uploadStream) (*connect.R
 	if err := s.Store.Remove(context.WithoutCancel(ctx), upload); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot remove a broken upload, which is left to expire")
 	}
-	if errors.Is(err, store.ErrOverLimit) {
-		err = connect.NewError(connect.CodeResourceExhausted, err)
-	}
-	return nil, withCode(ctx, err)
+	return nil, rpc.WithCode(ctx, err)
 }
 
 func (s snapshots) admit(ctx context.Context, header *pb.UploadRequest_Header) error {
@@ -77,6 +89,9 @@ func (s snapshots) admit(ctx context.Context, header *pb.UploadRequest_Header) e
 	if slices.Max(sizes) > s.MaxUploadBytes || sizes[0]+sizes[1]+sizes[2] > s.MaxUploadBytes {
 		return connect.NewError(connect.CodeOutOfRange, fmt.Errorf("the upload is larger than the operator's max-upload-size of %s",
 			resource.NewQuantity(s.MaxUploadBytes, resource.BinarySI)))
+	}
+	if shortage := s.Store.Room(ctx, namespace).Shortage(); shortage != "" {
+		return connect.NewError(connect.CodeResourceExhausted, errors.New(shortage+": kubectl agentrun doctor says what to delete"))
 	}
 	owners, err := s.Store.Owners(ctx, namespace)
 	if len(slices.DeleteFunc(owners, func(uid types.UID) bool { return !store.IsLiveUpload(uid, time.Now()) })) >= maxUnusedUploads {

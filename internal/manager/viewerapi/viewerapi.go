@@ -3,18 +3,17 @@ package viewerapi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
 	"connectrpc.com/connect"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/manager/access"
 	"agentrun.dev/agentrun/internal/manager/live"
+	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
@@ -44,6 +43,8 @@ type Options struct {
 	// MaxUploadBytes bounds the session and snapshot of one handoff.
 	MaxUploadBytes int64
 	Hub            *live.Hub
+	// List returns a namespace's runs, which must not be changed.
+	List func(namespace string) []*v1.AgentRun
 }
 
 type service struct{ Options }
@@ -66,7 +67,7 @@ func (o Options) open(ctx context.Context, reference *pb.RunReference, subresour
 		return nil, err
 	}
 	run, err := o.lookup(ctx, key, types.UID(reference.GetUid()))
-	return run, withCode(ctx, err)
+	return run, rpc.WithCode(ctx, err)
 }
 
 func (o Options) lookup(ctx context.Context, key types.NamespacedName, uid types.UID) (*v1.AgentRun, error) {
@@ -80,18 +81,4 @@ func (o Options) lookup(ctx context.Context, key types.NamespacedName, uid types
 		return nil, connect.NewError(connect.CodeNotFound, fmt.Errorf("there is no run %q in the namespace %q", key.Name, key.Namespace))
 	}
 	return run, nil
-}
-
-// withCode gives an error the code that tells a viewer whether to try again.
-func withCode(ctx context.Context, err error) error {
-	var coded *connect.Error
-	switch {
-	case err == nil, errors.As(err, &coded):
-		return err
-	case errors.Is(err, store.ErrDamaged):
-		return connect.NewError(connect.CodeDataLoss, err)
-	case ctx.Err() == nil:
-		log.FromContext(ctx).Error(err, "A viewer's call failed")
-	}
-	return connect.NewError(connect.CodeUnavailable, errors.New(store.Cause(err)))
 }

@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -26,14 +28,23 @@ func (c *Client) Blobs(dir string) Blobs { return Blobs{client: c, dir: dir} }
 
 // Put stores all of content, and returns its id.
 func (b Blobs) Put(ctx context.Context, content io.ReadSeeker) (id string, err error) {
+	if _, err := content.Seek(0, io.SeekStart); err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	size, err := io.Copy(hash, content)
+	if err != nil {
+		return "", err
+	}
 	err = b.client.useStore(ctx, "storing a checkpoint", func() (err error) {
-		id, err = b.upload(ctx, content)
+		id, err = b.upload(ctx, &pb.PutBlobRequest{Id: hex.EncodeToString(hash.Sum(nil)), Size: size}, content)
 		return err
 	})
 	return id, err
 }
 
-func (b Blobs) upload(ctx context.Context, content io.ReadSeeker) (string, error) {
+// upload puts the start of content into the request that announces it.
+func (b Blobs) upload(ctx context.Context, request *pb.PutBlobRequest, content io.ReadSeeker) (string, error) {
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
 		return "", backoff.Permanent(err)
 	}
@@ -41,8 +52,8 @@ func (b Blobs) upload(ctx context.Context, content io.ReadSeeker) (string, error
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream := b.client.rpc.PutBlob(ctx)
-	chunk := make([]byte, workerenv.BlobChunkBytes)
-	for {
+	chunk := make([]byte, min(request.GetSize()+1, workerenv.BlobChunkBytes))
+	for ; ; request = (&pb.PutBlobRequest{}) {
 		n, err := io.ReadFull(content, chunk)
 		if errors.Is(err, io.EOF) {
 			break
@@ -50,8 +61,9 @@ func (b Blobs) upload(ctx context.Context, content io.ReadSeeker) (string, error
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return "", backoff.Permanent(err)
 		}
+		request.Data = chunk[:n]
 		// After io.EOF, the answer says why the gateway stopped reading.
-		if err := stream.Send(&pb.PutBlobRequest{Data: chunk[:n]}); errors.Is(err, io.EOF) {
+		if err := stream.Send(request); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return "", err

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -76,4 +77,27 @@ func (c *Client) StoreTrouble(lasting time.Duration) string {
 		return fmt.Sprintf("%s, which keeps failing: %v", call.what, *err)
 	}
 	return call.what
+}
+
+// StoreFault says why a call to the store has been failing for at least the given time, or is nil.
+func (c *Client) StoreFault(lasting time.Duration) *pb.StoreTrouble {
+	c.store.mu.Lock()
+	defer c.store.mu.Unlock()
+	for _, call := range c.store.calls {
+		last := call.lastErr.Load()
+		if last == nil || time.Since(call.began) < lasting {
+			continue
+		}
+		// Any other error is the way to the gateway's fault, and a report would not get there either.
+		if answer, ok := errors.AsType[*connect.Error](*last); ok && connect.IsWireError(answer) {
+			return &pb.StoreTrouble{Message: call.what + ": " + answer.Message(), Full: slices.ContainsFunc(answer.Details(), saysFull)}
+		}
+	}
+	return nil
+}
+
+func saysFull(detail *connect.ErrorDetail) bool {
+	value, _ := detail.Value()
+	trouble, _ := value.(*pb.StoreTrouble)
+	return trouble.GetFull()
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/internal/system/version"
 	"agentrun.dev/agentrun/internal/worker/client"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -60,6 +61,7 @@ func (j *Journal) load(segment *pb.Segment) {
 // Claim fences off the previous execution, by taking the next segment number
 // before it can. What that execution stored until then is kept.
 func (j *Journal) Claim(ctx context.Context, started *pb.ExecutionStarted) error {
+	started.Version = version.Number()
 	entry := &pb.Entry{Time: timestamppb.Now(), Kind: &pb.Entry_ExecutionStarted{ExecutionStarted: started}}
 	segment := &pb.Segment{Entries: []*pb.Entry{entry}}
 	for {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"strings"
@@ -27,7 +28,10 @@ func (s *Store) Import(ctx context.Context, parent, tree string, edit func(*Impo
 		return Commit{}, err
 	}
 	i := &Import{stream: bufio.NewWriterSize(git.Stdin, 32<<10)}
-	i.command("commit " + ref + "\nmark :1\ncommitter agentrun <> 0 +0000\ndata 0")
+	// The random message makes each pack a new blob, even of files that were stored before. The
+	// manager may be deleting that older blob at this moment.
+	message := rand.Text()
+	i.command(fmt.Sprintf("commit %s\nmark :1\ncommitter agentrun <> 0 +0000\ndata %d\n%s", ref, len(message), message))
 	if parent != "" {
 		i.command("from " + parent)
 	}

@@ -624,9 +624,11 @@ func (*Entry_Handoff) isEntry_Kind() {}
 // ExecutionStarted is a worker's first entry. Taking the next segment number
 // with it fences off the previous worker.
 type ExecutionStarted struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Number        int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	PodName       string                 `protobuf:"bytes,2,opt,name=pod_name,json=podName,proto3" json:"pod_name,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Number  int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	PodName string                 `protobuf:"bytes,2,opt,name=pod_name,json=podName,proto3" json:"pod_name,omitempty"`
+	// The worker's version. Those that give none may store the same pack twice.
+	Version       string `protobuf:"bytes,20,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -671,6 +673,13 @@ func (x *ExecutionStarted) GetNumber() int32 {
 func (x *ExecutionStarted) GetPodName() string {
 	if x != nil {
 		return x.PodName
+	}
+	return ""
+}
+
+func (x *ExecutionStarted) GetVersion() string {
+	if x != nil {
+		return x.Version
 	}
 	return ""
 }
@@ -2953,10 +2962,11 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x12session_checkpoint\x18\x12 \x01(\v2\x1e.agentrun.v1.SessionCheckpointH\x00R\x11sessionCheckpoint\x12-\n" +
 	"\x06notice\x18\x13 \x01(\v2\x13.agentrun.v1.NoticeH\x00R\x06notice\x120\n" +
 	"\ahandoff\x18\x14 \x01(\v2\x14.agentrun.v1.HandoffH\x00R\ahandoffB\x06\n" +
-	"\x04kind\"E\n" +
+	"\x04kind\"_\n" +
 	"\x10ExecutionStarted\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x19\n" +
-	"\bpod_name\x18\x02 \x01(\tR\apodName\"]\n" +
+	"\bpod_name\x18\x02 \x01(\tR\apodName\x12\x18\n" +
+	"\aversion\x18\x14 \x01(\tR\aversion\"]\n" +
 	"\tSetupStep\x12 \n" +
 	"\vdescription\x18\x01 \x01(\tR\vdescription\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\tR\x06output\x12\x16\n" +

@@ -393,6 +393,261 @@ func (x *ViewDraftsResponse) GetDraft() *Draft {
 	return nil
 }
 
+type MeasureStoreRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureStoreRequest) Reset() {
+	*x = MeasureStoreRequest{}
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureStoreRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureStoreRequest) ProtoMessage() {}
+
+func (x *MeasureStoreRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureStoreRequest.ProtoReflect.Descriptor instead.
+func (*MeasureStoreRequest) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_viewer_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *MeasureStoreRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type MeasureStoreResponse struct {
+	state protoimpl.MessageState       `protogen:"open.v1"`
+	Used  *MeasureStoreResponse_Amount `protobuf:"bytes,1,opt,name=used,proto3" json:"used,omitempty"`
+	// The most that the namespace may hold, as things stand.
+	Share *MeasureStoreResponse_Amount `protobuf:"bytes,2,opt,name=share,proto3" json:"share,omitempty"`
+	// These two are zero for a bucket.
+	VolumeTotal *MeasureStoreResponse_Amount `protobuf:"bytes,3,opt,name=volume_total,json=volumeTotal,proto3" json:"volume_total,omitempty"`
+	VolumeFree  *MeasureStoreResponse_Amount `protobuf:"bytes,4,opt,name=volume_free,json=volumeFree,proto3" json:"volume_free,omitempty"`
+	// It is time to delete something.
+	Low bool `protobuf:"varint,5,opt,name=low,proto3" json:"low,omitempty"`
+	// Why new runs are held, if they are.
+	Shortage string `protobuf:"bytes,6,opt,name=shortage,proto3" json:"shortage,omitempty"`
+	// The few that take the most of the share, largest first.
+	Largest       []*MeasureStoreResponse_Tree `protobuf:"bytes,7,rep,name=largest,proto3" json:"largest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureStoreResponse) Reset() {
+	*x = MeasureStoreResponse{}
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureStoreResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureStoreResponse) ProtoMessage() {}
+
+func (x *MeasureStoreResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureStoreResponse.ProtoReflect.Descriptor instead.
+func (*MeasureStoreResponse) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_viewer_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *MeasureStoreResponse) GetUsed() *MeasureStoreResponse_Amount {
+	if x != nil {
+		return x.Used
+	}
+	return nil
+}
+
+func (x *MeasureStoreResponse) GetShare() *MeasureStoreResponse_Amount {
+	if x != nil {
+		return x.Share
+	}
+	return nil
+}
+
+func (x *MeasureStoreResponse) GetVolumeTotal() *MeasureStoreResponse_Amount {
+	if x != nil {
+		return x.VolumeTotal
+	}
+	return nil
+}
+
+func (x *MeasureStoreResponse) GetVolumeFree() *MeasureStoreResponse_Amount {
+	if x != nil {
+		return x.VolumeFree
+	}
+	return nil
+}
+
+func (x *MeasureStoreResponse) GetLow() bool {
+	if x != nil {
+		return x.Low
+	}
+	return false
+}
+
+func (x *MeasureStoreResponse) GetShortage() string {
+	if x != nil {
+		return x.Shortage
+	}
+	return ""
+}
+
+func (x *MeasureStoreResponse) GetLargest() []*MeasureStoreResponse_Tree {
+	if x != nil {
+		return x.Largest
+	}
+	return nil
+}
+
+// Amount is a measure of storage. In a limit, zero means none.
+type MeasureStoreResponse_Amount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bytes         int64                  `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Files         int64                  `protobuf:"varint,2,opt,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureStoreResponse_Amount) Reset() {
+	*x = MeasureStoreResponse_Amount{}
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureStoreResponse_Amount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureStoreResponse_Amount) ProtoMessage() {}
+
+func (x *MeasureStoreResponse_Amount) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureStoreResponse_Amount.ProtoReflect.Descriptor instead.
+func (*MeasureStoreResponse_Amount) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_viewer_proto_rawDescGZIP(), []int{6, 0}
+}
+
+func (x *MeasureStoreResponse_Amount) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *MeasureStoreResponse_Amount) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+// Tree is a root run with its descendants.
+type MeasureStoreResponse_Tree struct {
+	state         protoimpl.MessageState       `protogen:"open.v1"`
+	Root          string                       `protobuf:"bytes,1,opt,name=root,proto3" json:"root,omitempty"`
+	Done          bool                         `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
+	Used          *MeasureStoreResponse_Amount `protobuf:"bytes,3,opt,name=used,proto3" json:"used,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureStoreResponse_Tree) Reset() {
+	*x = MeasureStoreResponse_Tree{}
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureStoreResponse_Tree) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureStoreResponse_Tree) ProtoMessage() {}
+
+func (x *MeasureStoreResponse_Tree) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_viewer_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureStoreResponse_Tree.ProtoReflect.Descriptor instead.
+func (*MeasureStoreResponse_Tree) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_viewer_proto_rawDescGZIP(), []int{6, 1}
+}
+
+func (x *MeasureStoreResponse_Tree) GetRoot() string {
+	if x != nil {
+		return x.Root
+	}
+	return ""
+}
+
+func (x *MeasureStoreResponse_Tree) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *MeasureStoreResponse_Tree) GetUsed() *MeasureStoreResponse_Amount {
+	if x != nil {
+		return x.Used
+	}
+	return nil
+}
+
 var File_agentrun_v1_viewer_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_viewer_proto_rawDesc = "" +
@@ -423,11 +678,30 @@ const file_agentrun_v1_viewer_proto_rawDesc = "" +
 	"\x11ViewDraftsRequest\x12+\n" +
 	"\x03run\x18\x01 \x01(\v2\x19.agentrun.v1.RunReferenceR\x03run\">\n" +
 	"\x12ViewDraftsResponse\x12(\n" +
-	"\x05draft\x18\x01 \x01(\v2\x12.agentrun.v1.DraftR\x05draft2\xbd\x01\n" +
+	"\x05draft\x18\x01 \x01(\v2\x12.agentrun.v1.DraftR\x05draft\"3\n" +
+	"\x13MeasureStoreRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xc0\x04\n" +
+	"\x14MeasureStoreResponse\x12<\n" +
+	"\x04used\x18\x01 \x01(\v2(.agentrun.v1.MeasureStoreResponse.AmountR\x04used\x12>\n" +
+	"\x05share\x18\x02 \x01(\v2(.agentrun.v1.MeasureStoreResponse.AmountR\x05share\x12K\n" +
+	"\fvolume_total\x18\x03 \x01(\v2(.agentrun.v1.MeasureStoreResponse.AmountR\vvolumeTotal\x12I\n" +
+	"\vvolume_free\x18\x04 \x01(\v2(.agentrun.v1.MeasureStoreResponse.AmountR\n" +
+	"volumeFree\x12\x10\n" +
+	"\x03low\x18\x05 \x01(\bR\x03low\x12\x1a\n" +
+	"\bshortage\x18\x06 \x01(\tR\bshortage\x12@\n" +
+	"\alargest\x18\a \x03(\v2&.agentrun.v1.MeasureStoreResponse.TreeR\alargest\x1a4\n" +
+	"\x06Amount\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x14\n" +
+	"\x05files\x18\x02 \x01(\x03R\x05files\x1al\n" +
+	"\x04Tree\x12\x12\n" +
+	"\x04root\x18\x01 \x01(\tR\x04root\x12\x12\n" +
+	"\x04done\x18\x02 \x01(\bR\x04done\x12<\n" +
+	"\x04used\x18\x03 \x01(\v2(.agentrun.v1.MeasureStoreResponse.AmountR\x04used2\x92\x02\n" +
 	"\rViewerService\x12[\n" +
 	"\x0eViewTranscript\x12\".agentrun.v1.ViewTranscriptRequest\x1a#.agentrun.v1.ViewTranscriptResponse0\x01\x12O\n" +
 	"\n" +
-	"ViewDrafts\x12\x1e.agentrun.v1.ViewDraftsRequest\x1a\x1f.agentrun.v1.ViewDraftsResponse0\x01B4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
+	"ViewDrafts\x12\x1e.agentrun.v1.ViewDraftsRequest\x1a\x1f.agentrun.v1.ViewDraftsResponse0\x01\x12S\n" +
+	"\fMeasureStore\x12 .agentrun.v1.MeasureStoreRequest\x1a!.agentrun.v1.MeasureStoreResponseB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
 
 var (
 	file_agentrun_v1_viewer_proto_rawDescOnce sync.Once
@@ -442,32 +716,44 @@ func file_agentrun_v1_viewer_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_viewer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_agentrun_v1_viewer_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_agentrun_v1_viewer_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_agentrun_v1_viewer_proto_goTypes = []any{
-	(ViewTranscriptRequest_Follow)(0), // 0: agentrun.v1.ViewTranscriptRequest.Follow
-	(*RunReference)(nil),              // 1: agentrun.v1.RunReference
-	(*ViewTranscriptRequest)(nil),     // 2: agentrun.v1.ViewTranscriptRequest
-	(*ViewTranscriptResponse)(nil),    // 3: agentrun.v1.ViewTranscriptResponse
-	(*ViewDraftsRequest)(nil),         // 4: agentrun.v1.ViewDraftsRequest
-	(*ViewDraftsResponse)(nil),        // 5: agentrun.v1.ViewDraftsResponse
-	(*Entry)(nil),                     // 6: agentrun.v1.Entry
-	(*Draft)(nil),                     // 7: agentrun.v1.Draft
+	(ViewTranscriptRequest_Follow)(0),   // 0: agentrun.v1.ViewTranscriptRequest.Follow
+	(*RunReference)(nil),                // 1: agentrun.v1.RunReference
+	(*ViewTranscriptRequest)(nil),       // 2: agentrun.v1.ViewTranscriptRequest
+	(*ViewTranscriptResponse)(nil),      // 3: agentrun.v1.ViewTranscriptResponse
+	(*ViewDraftsRequest)(nil),           // 4: agentrun.v1.ViewDraftsRequest
+	(*ViewDraftsResponse)(nil),          // 5: agentrun.v1.ViewDraftsResponse
+	(*MeasureStoreRequest)(nil),         // 6: agentrun.v1.MeasureStoreRequest
+	(*MeasureStoreResponse)(nil),        // 7: agentrun.v1.MeasureStoreResponse
+	(*MeasureStoreResponse_Amount)(nil), // 8: agentrun.v1.MeasureStoreResponse.Amount
+	(*MeasureStoreResponse_Tree)(nil),   // 9: agentrun.v1.MeasureStoreResponse.Tree
+	(*Entry)(nil),                       // 10: agentrun.v1.Entry
+	(*Draft)(nil),                       // 11: agentrun.v1.Draft
 }
 var file_agentrun_v1_viewer_proto_depIdxs = []int32{
-	1, // 0: agentrun.v1.ViewTranscriptRequest.run:type_name -> agentrun.v1.RunReference
-	0, // 1: agentrun.v1.ViewTranscriptRequest.follow:type_name -> agentrun.v1.ViewTranscriptRequest.Follow
-	6, // 2: agentrun.v1.ViewTranscriptResponse.entries:type_name -> agentrun.v1.Entry
-	1, // 3: agentrun.v1.ViewDraftsRequest.run:type_name -> agentrun.v1.RunReference
-	7, // 4: agentrun.v1.ViewDraftsResponse.draft:type_name -> agentrun.v1.Draft
-	2, // 5: agentrun.v1.ViewerService.ViewTranscript:input_type -> agentrun.v1.ViewTranscriptRequest
-	4, // 6: agentrun.v1.ViewerService.ViewDrafts:input_type -> agentrun.v1.ViewDraftsRequest
-	3, // 7: agentrun.v1.ViewerService.ViewTranscript:output_type -> agentrun.v1.ViewTranscriptResponse
-	5, // 8: agentrun.v1.ViewerService.ViewDrafts:output_type -> agentrun.v1.ViewDraftsResponse
-	7, // [7:9] is the sub-list for method output_type
-	5, // [5:7] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	1,  // 0: agentrun.v1.ViewTranscriptRequest.run:type_name -> agentrun.v1.RunReference
+	0,  // 1: agentrun.v1.ViewTranscriptRequest.follow:type_name -> agentrun.v1.ViewTranscriptRequest.Follow
+	10, // 2: agentrun.v1.ViewTranscriptResponse.entries:type_name -> agentrun.v1.Entry
+	1,  // 3: agentrun.v1.ViewDraftsRequest.run:type_name -> agentrun.v1.RunReference
+	11, // 4: agentrun.v1.ViewDraftsResponse.draft:type_name -> agentrun.v1.Draft
+	8,  // 5: agentrun.v1.MeasureStoreResponse.used:type_name -> agentrun.v1.MeasureStoreResponse.Amount
+	8,  // 6: agentrun.v1.MeasureStoreResponse.share:type_name -> agentrun.v1.MeasureStoreResponse.Amount
+	8,  // 7: agentrun.v1.MeasureStoreResponse.volume_total:type_name -> agentrun.v1.MeasureStoreResponse.Amount
+	8,  // 8: agentrun.v1.MeasureStoreResponse.volume_free:type_name -> agentrun.v1.MeasureStoreResponse.Amount
+	9,  // 9: agentrun.v1.MeasureStoreResponse.largest:type_name -> agentrun.v1.MeasureStoreResponse.Tree
+	8,  // 10: agentrun.v1.MeasureStoreResponse.Tree.used:type_name -> agentrun.v1.MeasureStoreResponse.Amount
+	2,  // 11: agentrun.v1.ViewerService.ViewTranscript:input_type -> agentrun.v1.ViewTranscriptRequest
+	4,  // 12: agentrun.v1.ViewerService.ViewDrafts:input_type -> agentrun.v1.ViewDraftsRequest
+	6,  // 13: agentrun.v1.ViewerService.MeasureStore:input_type -> agentrun.v1.MeasureStoreRequest
+	3,  // 14: agentrun.v1.ViewerService.ViewTranscript:output_type -> agentrun.v1.ViewTranscriptResponse
+	5,  // 15: agentrun.v1.ViewerService.ViewDrafts:output_type -> agentrun.v1.ViewDraftsResponse
+	7,  // 16: agentrun.v1.ViewerService.MeasureStore:output_type -> agentrun.v1.MeasureStoreResponse
+	14, // [14:17] is the sub-list for method output_type
+	11, // [11:14] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_viewer_proto_init() }
@@ -483,7 +769,7 @@ func file_agentrun_v1_viewer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_viewer_proto_rawDesc), len(file_agentrun_v1_viewer_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

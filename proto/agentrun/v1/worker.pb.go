@@ -142,7 +142,7 @@ func (x ReportRequest_Leaving_Cause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ReportRequest_Leaving_Cause.Descriptor instead.
 func (ReportRequest_Leaving_Cause) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10, 2, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 2, 0}
 }
 
 type GetConfigRequest struct {
@@ -528,8 +528,10 @@ type RunState struct {
 	Description string `protobuf:"bytes,6,opt,name=description,proto3" json:"description,omitempty"`
 	// The run is blocked until a user approves or denies a tool call.
 	AwaitsApproval bool `protobuf:"varint,10,opt,name=awaits_approval,json=awaitsApproval,proto3" json:"awaits_approval,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// With MODE_EXIT: a turn was stopped, so store its files and report Leaving first.
+	StoreFirst    bool `protobuf:"varint,20,opt,name=store_first,json=storeFirst,proto3" json:"store_first,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunState) Reset() {
@@ -611,6 +613,13 @@ func (x *RunState) GetAwaitsApproval() bool {
 	return false
 }
 
+func (x *RunState) GetStoreFirst() bool {
+	if x != nil {
+		return x.StoreFirst
+	}
+	return false
+}
+
 // Progress is the transcript's totals. Each report carries them whole.
 type Progress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -622,7 +631,9 @@ type Progress struct {
 	// Id of the latest stored checkpoint.
 	Checkpoint string `protobuf:"bytes,4,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	// What the worker has been at for long. Empty clears it.
-	Activity      string `protobuf:"bytes,5,opt,name=activity,proto3" json:"activity,omitempty"`
+	Activity string `protobuf:"bytes,5,opt,name=activity,proto3" json:"activity,omitempty"`
+	// Set while the worker cannot go on, because its calls to the store keep failing.
+	StoreTrouble  *StoreTrouble `protobuf:"bytes,20,opt,name=store_trouble,json=storeTrouble,proto3" json:"store_trouble,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -692,6 +703,67 @@ func (x *Progress) GetActivity() string {
 	return ""
 }
 
+func (x *Progress) GetStoreTrouble() *StoreTrouble {
+	if x != nil {
+		return x.StoreTrouble
+	}
+	return nil
+}
+
+// StoreTrouble says why the store fails a worker.
+type StoreTrouble struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	// Something has to be deleted first.
+	Full          bool `protobuf:"varint,2,opt,name=full,proto3" json:"full,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoreTrouble) Reset() {
+	*x = StoreTrouble{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoreTrouble) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoreTrouble) ProtoMessage() {}
+
+func (x *StoreTrouble) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoreTrouble.ProtoReflect.Descriptor instead.
+func (*StoreTrouble) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *StoreTrouble) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *StoreTrouble) GetFull() bool {
+	if x != nil {
+		return x.Full
+	}
+	return false
+}
+
 type ReportRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Progress *Progress              `protobuf:"bytes,1,opt,name=progress,proto3" json:"progress,omitempty"`
@@ -714,7 +786,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +798,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +811,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReportRequest) GetProgress() *Progress {
@@ -856,7 +928,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +940,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +953,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReportResponse) GetState() *RunState {
@@ -910,7 +982,7 @@ type PrepareWaitRequest struct {
 
 func (x *PrepareWaitRequest) Reset() {
 	*x = PrepareWaitRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -922,7 +994,7 @@ func (x *PrepareWaitRequest) String() string {
 func (*PrepareWaitRequest) ProtoMessage() {}
 
 func (x *PrepareWaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -935,7 +1007,7 @@ func (x *PrepareWaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareWaitRequest.ProtoReflect.Descriptor instead.
 func (*PrepareWaitRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{12}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PrepareWaitRequest) GetUse() *ToolUse {
@@ -969,7 +1041,7 @@ type PrepareWaitResponse struct {
 
 func (x *PrepareWaitResponse) Reset() {
 	*x = PrepareWaitResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1053,7 @@ func (x *PrepareWaitResponse) String() string {
 func (*PrepareWaitResponse) ProtoMessage() {}
 
 func (x *PrepareWaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1066,7 @@ func (x *PrepareWaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareWaitResponse.ProtoReflect.Descriptor instead.
 func (*PrepareWaitResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PrepareWaitResponse) GetCall() *ToolCall {
@@ -1015,7 +1087,7 @@ type SpawnRequest struct {
 
 func (x *SpawnRequest) Reset() {
 	*x = SpawnRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1099,7 @@ func (x *SpawnRequest) String() string {
 func (*SpawnRequest) ProtoMessage() {}
 
 func (x *SpawnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1112,7 @@ func (x *SpawnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnRequest.ProtoReflect.Descriptor instead.
 func (*SpawnRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{14}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SpawnRequest) GetChildren() []*SpawnRequest_Child {
@@ -1067,7 +1139,7 @@ type SpawnResponse struct {
 
 func (x *SpawnResponse) Reset() {
 	*x = SpawnResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1151,7 @@ func (x *SpawnResponse) String() string {
 func (*SpawnResponse) ProtoMessage() {}
 
 func (x *SpawnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1164,7 @@ func (x *SpawnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnResponse.ProtoReflect.Descriptor instead.
 func (*SpawnResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SpawnResponse) GetResults() []*SpawnResponse_Result {
@@ -1115,7 +1187,7 @@ type SendRequest struct {
 
 func (x *SendRequest) Reset() {
 	*x = SendRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1199,7 @@ func (x *SendRequest) String() string {
 func (*SendRequest) ProtoMessage() {}
 
 func (x *SendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1212,7 @@ func (x *SendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendRequest.ProtoReflect.Descriptor instead.
 func (*SendRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SendRequest) GetCallId() string {
@@ -1174,7 +1246,7 @@ type SendResponse struct {
 
 func (x *SendResponse) Reset() {
 	*x = SendResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1258,7 @@ func (x *SendResponse) String() string {
 func (*SendResponse) ProtoMessage() {}
 
 func (x *SendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1271,7 @@ func (x *SendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendResponse.ProtoReflect.Descriptor instead.
 func (*SendResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{17}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SendResponse) GetRunName() string {
@@ -1219,7 +1291,7 @@ type GetChildFilesRequest struct {
 
 func (x *GetChildFilesRequest) Reset() {
 	*x = GetChildFilesRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1231,7 +1303,7 @@ func (x *GetChildFilesRequest) String() string {
 func (*GetChildFilesRequest) ProtoMessage() {}
 
 func (x *GetChildFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1244,7 +1316,7 @@ func (x *GetChildFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChildFilesRequest.ProtoReflect.Descriptor instead.
 func (*GetChildFilesRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{18}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetChildFilesRequest) GetName() string {
@@ -1267,7 +1339,7 @@ type GetChildFilesResponse struct {
 
 func (x *GetChildFilesResponse) Reset() {
 	*x = GetChildFilesResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1279,7 +1351,7 @@ func (x *GetChildFilesResponse) String() string {
 func (*GetChildFilesResponse) ProtoMessage() {}
 
 func (x *GetChildFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1292,7 +1364,7 @@ func (x *GetChildFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChildFilesResponse.ProtoReflect.Descriptor instead.
 func (*GetChildFilesResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetChildFilesResponse) GetRunName() string {
@@ -1317,15 +1389,19 @@ func (x *GetChildFilesResponse) GetCheckpoint() string {
 }
 
 type PutBlobRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// In the first message, the SHA-256 in hex and the size of all the data. With
+	// them, a blob that has no room is refused before it is sent.
+	Id            string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Size          int64  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PutBlobRequest) Reset() {
 	*x = PutBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1337,7 +1413,7 @@ func (x *PutBlobRequest) String() string {
 func (*PutBlobRequest) ProtoMessage() {}
 
 func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1350,7 +1426,7 @@ func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobRequest.ProtoReflect.Descriptor instead.
 func (*PutBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PutBlobRequest) GetData() []byte {
@@ -1358,6 +1434,20 @@ func (x *PutBlobRequest) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *PutBlobRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *PutBlobRequest) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
 }
 
 type PutBlobResponse struct {
@@ -1370,7 +1460,7 @@ type PutBlobResponse struct {
 
 func (x *PutBlobResponse) Reset() {
 	*x = PutBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1472,7 @@ func (x *PutBlobResponse) String() string {
 func (*PutBlobResponse) ProtoMessage() {}
 
 func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1395,7 +1485,7 @@ func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobResponse.ProtoReflect.Descriptor instead.
 func (*PutBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{21}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PutBlobResponse) GetId() string {
@@ -1414,7 +1504,7 @@ type GetBlobRequest struct {
 
 func (x *GetBlobRequest) Reset() {
 	*x = GetBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1516,7 @@ func (x *GetBlobRequest) String() string {
 func (*GetBlobRequest) ProtoMessage() {}
 
 func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1529,7 @@ func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{22}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetBlobRequest) GetId() string {
@@ -1458,7 +1548,7 @@ type GetBlobResponse struct {
 
 func (x *GetBlobResponse) Reset() {
 	*x = GetBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1560,7 @@ func (x *GetBlobResponse) String() string {
 func (*GetBlobResponse) ProtoMessage() {}
 
 func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1573,7 @@ func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobResponse.ProtoReflect.Descriptor instead.
 func (*GetBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{23}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetBlobResponse) GetData() []byte {
@@ -1502,7 +1592,7 @@ type ShowDraftRequest struct {
 
 func (x *ShowDraftRequest) Reset() {
 	*x = ShowDraftRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +1604,7 @@ func (x *ShowDraftRequest) String() string {
 func (*ShowDraftRequest) ProtoMessage() {}
 
 func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +1617,7 @@ func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftRequest.ProtoReflect.Descriptor instead.
 func (*ShowDraftRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{24}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ShowDraftRequest) GetDraft() *Draft {
@@ -1547,7 +1637,7 @@ type ShowDraftResponse struct {
 
 func (x *ShowDraftResponse) Reset() {
 	*x = ShowDraftResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +1649,7 @@ func (x *ShowDraftResponse) String() string {
 func (*ShowDraftResponse) ProtoMessage() {}
 
 func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +1662,7 @@ func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftResponse.ProtoReflect.Descriptor instead.
 func (*ShowDraftResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ShowDraftResponse) GetViewed() bool {
@@ -1591,7 +1681,7 @@ type ReportRequest_SetupEnded struct {
 
 func (x *ReportRequest_SetupEnded) Reset() {
 	*x = ReportRequest_SetupEnded{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1693,7 @@ func (x *ReportRequest_SetupEnded) String() string {
 func (*ReportRequest_SetupEnded) ProtoMessage() {}
 
 func (x *ReportRequest_SetupEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1706,7 @@ func (x *ReportRequest_SetupEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest_SetupEnded.ProtoReflect.Descriptor instead.
 func (*ReportRequest_SetupEnded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 0}
 }
 
 // The worker has taken up a turn.
@@ -1629,7 +1719,7 @@ type ReportRequest_TurnTaken struct {
 
 func (x *ReportRequest_TurnTaken) Reset() {
 	*x = ReportRequest_TurnTaken{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1641,7 +1731,7 @@ func (x *ReportRequest_TurnTaken) String() string {
 func (*ReportRequest_TurnTaken) ProtoMessage() {}
 
 func (x *ReportRequest_TurnTaken) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1654,7 +1744,7 @@ func (x *ReportRequest_TurnTaken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest_TurnTaken.ProtoReflect.Descriptor instead.
 func (*ReportRequest_TurnTaken) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10, 1}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 1}
 }
 
 func (x *ReportRequest_TurnTaken) GetNumber() int32 {
@@ -1676,7 +1766,7 @@ type ReportRequest_Leaving struct {
 
 func (x *ReportRequest_Leaving) Reset() {
 	*x = ReportRequest_Leaving{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +1778,7 @@ func (x *ReportRequest_Leaving) String() string {
 func (*ReportRequest_Leaving) ProtoMessage() {}
 
 func (x *ReportRequest_Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +1791,7 @@ func (x *ReportRequest_Leaving) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest_Leaving.ProtoReflect.Descriptor instead.
 func (*ReportRequest_Leaving) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10, 2}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 2}
 }
 
 func (x *ReportRequest_Leaving) GetCause() ReportRequest_Leaving_Cause {
@@ -1728,7 +1818,7 @@ type SpawnRequest_Child struct {
 
 func (x *SpawnRequest_Child) Reset() {
 	*x = SpawnRequest_Child{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1740,7 +1830,7 @@ func (x *SpawnRequest_Child) String() string {
 func (*SpawnRequest_Child) ProtoMessage() {}
 
 func (x *SpawnRequest_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1753,7 +1843,7 @@ func (x *SpawnRequest_Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnRequest_Child.ProtoReflect.Descriptor instead.
 func (*SpawnRequest_Child) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{14, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15, 0}
 }
 
 func (x *SpawnRequest_Child) GetName() string {
@@ -1784,7 +1874,7 @@ type SpawnResponse_Result struct {
 
 func (x *SpawnResponse_Result) Reset() {
 	*x = SpawnResponse_Result{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1796,7 +1886,7 @@ func (x *SpawnResponse_Result) String() string {
 func (*SpawnResponse_Result) ProtoMessage() {}
 
 func (x *SpawnResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1809,7 +1899,7 @@ func (x *SpawnResponse_Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnResponse_Result.ProtoReflect.Descriptor instead.
 func (*SpawnResponse_Result) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *SpawnResponse_Result) GetName() string {
@@ -1855,7 +1945,7 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\rWatchResponse\x12*\n" +
 	"\x06inputs\x18\x01 \x03(\v2\x12.agentrun.v1.InputR\x06inputs\x12+\n" +
 	"\x05state\x18\x02 \x01(\v2\x15.agentrun.v1.RunStateR\x05state\x12%\n" +
-	"\x0eviewer_arrived\x18\x03 \x01(\bR\rviewerArrived\"\xfe\x02\n" +
+	"\x0eviewer_arrived\x18\x03 \x01(\bR\rviewerArrived\"\x9f\x03\n" +
 	"\bRunState\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12.\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x1a.agentrun.v1.RunState.ModeR\x04mode\x12\x12\n" +
@@ -1864,7 +1954,9 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\ttimed_out\x18\x05 \x01(\bR\btimedOut\x12 \n" +
 	"\vdescription\x18\x06 \x01(\tR\vdescription\x12'\n" +
 	"\x0fawaits_approval\x18\n" +
-	" \x01(\bR\x0eawaitsApproval\"|\n" +
+	" \x01(\bR\x0eawaitsApproval\x12\x1f\n" +
+	"\vstore_first\x18\x14 \x01(\bR\n" +
+	"storeFirst\"|\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1873,7 +1965,7 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\tMODE_WAIT\x10\x03\x12\r\n" +
 	"\tMODE_IDLE\x10\x04\x12\x12\n" +
 	"\x0eMODE_HIBERNATE\x10\x05\x12\r\n" +
-	"\tMODE_EXIT\x10\x06\"\xb3\x01\n" +
+	"\tMODE_EXIT\x10\x06\"\xf3\x01\n" +
 	"\bProgress\x12%\n" +
 	"\x0einputs_through\x18\x01 \x01(\x03R\rinputsThrough\x12\x1a\n" +
 	"\bsegments\x18\x02 \x01(\x03R\bsegments\x12(\n" +
@@ -1881,7 +1973,11 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\n" +
 	"checkpoint\x18\x04 \x01(\tR\n" +
 	"checkpoint\x12\x1a\n" +
-	"\bactivity\x18\x05 \x01(\tR\bactivity\"\x99\x05\n" +
+	"\bactivity\x18\x05 \x01(\tR\bactivity\x12>\n" +
+	"\rstore_trouble\x18\x14 \x01(\v2\x19.agentrun.v1.StoreTroubleR\fstoreTrouble\"<\n" +
+	"\fStoreTrouble\x12\x18\n" +
+	"\amessage\x18\x01 \x01(\tR\amessage\x12\x12\n" +
+	"\x04full\x18\x02 \x01(\bR\x04full\"\x99\x05\n" +
 	"\rReportRequest\x121\n" +
 	"\bprogress\x18\x01 \x01(\v2\x15.agentrun.v1.ProgressR\bprogress\x12H\n" +
 	"\vsetup_ended\x18\x02 \x01(\v2%.agentrun.v1.ReportRequest.SetupEndedH\x00R\n" +
@@ -1943,9 +2039,11 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\x0fbase_checkpoint\x18\x02 \x01(\tR\x0ebaseCheckpoint\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x03 \x01(\tR\n" +
-	"checkpoint\"$\n" +
+	"checkpoint\"H\n" +
 	"\x0ePutBlobRequest\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"!\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"!\n" +
 	"\x0fPutBlobResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\" \n" +
 	"\x0eGetBlobRequest\x12\x0e\n" +
@@ -1983,7 +2081,7 @@ func file_agentrun_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_agentrun_v1_worker_proto_goTypes = []any{
 	(RunState_Mode)(0),               // 0: agentrun.v1.RunState.Mode
 	(ReportRequest_Leaving_Cause)(0), // 1: agentrun.v1.ReportRequest.Leaving.Cause
@@ -1997,88 +2095,90 @@ var file_agentrun_v1_worker_proto_goTypes = []any{
 	(*WatchResponse)(nil),            // 9: agentrun.v1.WatchResponse
 	(*RunState)(nil),                 // 10: agentrun.v1.RunState
 	(*Progress)(nil),                 // 11: agentrun.v1.Progress
-	(*ReportRequest)(nil),            // 12: agentrun.v1.ReportRequest
-	(*ReportResponse)(nil),           // 13: agentrun.v1.ReportResponse
-	(*PrepareWaitRequest)(nil),       // 14: agentrun.v1.PrepareWaitRequest
-	(*PrepareWaitResponse)(nil),      // 15: agentrun.v1.PrepareWaitResponse
-	(*SpawnRequest)(nil),             // 16: agentrun.v1.SpawnRequest
-	(*SpawnResponse)(nil),            // 17: agentrun.v1.SpawnResponse
-	(*SendRequest)(nil),              // 18: agentrun.v1.SendRequest
-	(*SendResponse)(nil),             // 19: agentrun.v1.SendResponse
-	(*GetChildFilesRequest)(nil),     // 20: agentrun.v1.GetChildFilesRequest
-	(*GetChildFilesResponse)(nil),    // 21: agentrun.v1.GetChildFilesResponse
-	(*PutBlobRequest)(nil),           // 22: agentrun.v1.PutBlobRequest
-	(*PutBlobResponse)(nil),          // 23: agentrun.v1.PutBlobResponse
-	(*GetBlobRequest)(nil),           // 24: agentrun.v1.GetBlobRequest
-	(*GetBlobResponse)(nil),          // 25: agentrun.v1.GetBlobResponse
-	(*ShowDraftRequest)(nil),         // 26: agentrun.v1.ShowDraftRequest
-	(*ShowDraftResponse)(nil),        // 27: agentrun.v1.ShowDraftResponse
-	(*ReportRequest_SetupEnded)(nil), // 28: agentrun.v1.ReportRequest.SetupEnded
-	(*ReportRequest_TurnTaken)(nil),  // 29: agentrun.v1.ReportRequest.TurnTaken
-	(*ReportRequest_Leaving)(nil),    // 30: agentrun.v1.ReportRequest.Leaving
-	(*SpawnRequest_Child)(nil),       // 31: agentrun.v1.SpawnRequest.Child
-	(*SpawnResponse_Result)(nil),     // 32: agentrun.v1.SpawnResponse.Result
-	(*WorkerConfig)(nil),             // 33: agentrun.v1.WorkerConfig
-	(*Segment)(nil),                  // 34: agentrun.v1.Segment
-	(*Input)(nil),                    // 35: agentrun.v1.Input
-	(*Usage)(nil),                    // 36: agentrun.v1.Usage
-	(*TurnEnded)(nil),                // 37: agentrun.v1.TurnEnded
-	(*Failure)(nil),                  // 38: agentrun.v1.Failure
-	(*ToolUse)(nil),                  // 39: agentrun.v1.ToolUse
-	(*WaitForEvents)(nil),            // 40: agentrun.v1.WaitForEvents
-	(*ToolCall)(nil),                 // 41: agentrun.v1.ToolCall
-	(*Draft)(nil),                    // 42: agentrun.v1.Draft
+	(*StoreTrouble)(nil),             // 12: agentrun.v1.StoreTrouble
+	(*ReportRequest)(nil),            // 13: agentrun.v1.ReportRequest
+	(*ReportResponse)(nil),           // 14: agentrun.v1.ReportResponse
+	(*PrepareWaitRequest)(nil),       // 15: agentrun.v1.PrepareWaitRequest
+	(*PrepareWaitResponse)(nil),      // 16: agentrun.v1.PrepareWaitResponse
+	(*SpawnRequest)(nil),             // 17: agentrun.v1.SpawnRequest
+	(*SpawnResponse)(nil),            // 18: agentrun.v1.SpawnResponse
+	(*SendRequest)(nil),              // 19: agentrun.v1.SendRequest
+	(*SendResponse)(nil),             // 20: agentrun.v1.SendResponse
+	(*GetChildFilesRequest)(nil),     // 21: agentrun.v1.GetChildFilesRequest
+	(*GetChildFilesResponse)(nil),    // 22: agentrun.v1.GetChildFilesResponse
+	(*PutBlobRequest)(nil),           // 23: agentrun.v1.PutBlobRequest
+	(*PutBlobResponse)(nil),          // 24: agentrun.v1.PutBlobResponse
+	(*GetBlobRequest)(nil),           // 25: agentrun.v1.GetBlobRequest
+	(*GetBlobResponse)(nil),          // 26: agentrun.v1.GetBlobResponse
+	(*ShowDraftRequest)(nil),         // 27: agentrun.v1.ShowDraftRequest
+	(*ShowDraftResponse)(nil),        // 28: agentrun.v1.ShowDraftResponse
+	(*ReportRequest_SetupEnded)(nil), // 29: agentrun.v1.ReportRequest.SetupEnded
+	(*ReportRequest_TurnTaken)(nil),  // 30: agentrun.v1.ReportRequest.TurnTaken
+	(*ReportRequest_Leaving)(nil),    // 31: agentrun.v1.ReportRequest.Leaving
+	(*SpawnRequest_Child)(nil),       // 32: agentrun.v1.SpawnRequest.Child
+	(*SpawnResponse_Result)(nil),     // 33: agentrun.v1.SpawnResponse.Result
+	(*WorkerConfig)(nil),             // 34: agentrun.v1.WorkerConfig
+	(*Segment)(nil),                  // 35: agentrun.v1.Segment
+	(*Input)(nil),                    // 36: agentrun.v1.Input
+	(*Usage)(nil),                    // 37: agentrun.v1.Usage
+	(*TurnEnded)(nil),                // 38: agentrun.v1.TurnEnded
+	(*Failure)(nil),                  // 39: agentrun.v1.Failure
+	(*ToolUse)(nil),                  // 40: agentrun.v1.ToolUse
+	(*WaitForEvents)(nil),            // 41: agentrun.v1.WaitForEvents
+	(*ToolCall)(nil),                 // 42: agentrun.v1.ToolCall
+	(*Draft)(nil),                    // 43: agentrun.v1.Draft
 }
 var file_agentrun_v1_worker_proto_depIdxs = []int32{
-	33, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
-	34, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
-	35, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
+	34, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
+	35, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
+	36, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
 	10, // 3: agentrun.v1.WatchResponse.state:type_name -> agentrun.v1.RunState
 	0,  // 4: agentrun.v1.RunState.mode:type_name -> agentrun.v1.RunState.Mode
-	36, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
-	11, // 6: agentrun.v1.ReportRequest.progress:type_name -> agentrun.v1.Progress
-	28, // 7: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
-	29, // 8: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
-	37, // 9: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
-	30, // 10: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
-	38, // 11: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
-	10, // 12: agentrun.v1.ReportResponse.state:type_name -> agentrun.v1.RunState
-	39, // 13: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
-	40, // 14: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
-	41, // 15: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
-	31, // 16: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
-	32, // 17: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
-	42, // 18: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
-	1,  // 19: agentrun.v1.ReportRequest.Leaving.cause:type_name -> agentrun.v1.ReportRequest.Leaving.Cause
-	2,  // 20: agentrun.v1.WorkerService.GetConfig:input_type -> agentrun.v1.GetConfigRequest
-	4,  // 21: agentrun.v1.WorkerService.ReadTranscript:input_type -> agentrun.v1.ReadTranscriptRequest
-	6,  // 22: agentrun.v1.WorkerService.Append:input_type -> agentrun.v1.AppendRequest
-	8,  // 23: agentrun.v1.WorkerService.Watch:input_type -> agentrun.v1.WatchRequest
-	12, // 24: agentrun.v1.WorkerService.Report:input_type -> agentrun.v1.ReportRequest
-	14, // 25: agentrun.v1.WorkerService.PrepareWait:input_type -> agentrun.v1.PrepareWaitRequest
-	16, // 26: agentrun.v1.WorkerService.Spawn:input_type -> agentrun.v1.SpawnRequest
-	18, // 27: agentrun.v1.WorkerService.Send:input_type -> agentrun.v1.SendRequest
-	20, // 28: agentrun.v1.WorkerService.GetChildFiles:input_type -> agentrun.v1.GetChildFilesRequest
-	22, // 29: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
-	24, // 30: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
-	26, // 31: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
-	3,  // 32: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
-	5,  // 33: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
-	7,  // 34: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
-	9,  // 35: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
-	13, // 36: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
-	15, // 37: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
-	17, // 38: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
-	19, // 39: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
-	21, // 40: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
-	23, // 41: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
-	25, // 42: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
-	27, // 43: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
-	32, // [32:44] is the sub-list for method output_type
-	20, // [20:32] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	37, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
+	12, // 6: agentrun.v1.Progress.store_trouble:type_name -> agentrun.v1.StoreTrouble
+	11, // 7: agentrun.v1.ReportRequest.progress:type_name -> agentrun.v1.Progress
+	29, // 8: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
+	30, // 9: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
+	38, // 10: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
+	31, // 11: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
+	39, // 12: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
+	10, // 13: agentrun.v1.ReportResponse.state:type_name -> agentrun.v1.RunState
+	40, // 14: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
+	41, // 15: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
+	42, // 16: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
+	32, // 17: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
+	33, // 18: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
+	43, // 19: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
+	1,  // 20: agentrun.v1.ReportRequest.Leaving.cause:type_name -> agentrun.v1.ReportRequest.Leaving.Cause
+	2,  // 21: agentrun.v1.WorkerService.GetConfig:input_type -> agentrun.v1.GetConfigRequest
+	4,  // 22: agentrun.v1.WorkerService.ReadTranscript:input_type -> agentrun.v1.ReadTranscriptRequest
+	6,  // 23: agentrun.v1.WorkerService.Append:input_type -> agentrun.v1.AppendRequest
+	8,  // 24: agentrun.v1.WorkerService.Watch:input_type -> agentrun.v1.WatchRequest
+	13, // 25: agentrun.v1.WorkerService.Report:input_type -> agentrun.v1.ReportRequest
+	15, // 26: agentrun.v1.WorkerService.PrepareWait:input_type -> agentrun.v1.PrepareWaitRequest
+	17, // 27: agentrun.v1.WorkerService.Spawn:input_type -> agentrun.v1.SpawnRequest
+	19, // 28: agentrun.v1.WorkerService.Send:input_type -> agentrun.v1.SendRequest
+	21, // 29: agentrun.v1.WorkerService.GetChildFiles:input_type -> agentrun.v1.GetChildFilesRequest
+	23, // 30: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
+	25, // 31: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
+	27, // 32: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
+	3,  // 33: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
+	5,  // 34: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
+	7,  // 35: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
+	9,  // 36: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
+	14, // 37: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
+	16, // 38: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
+	18, // 39: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
+	20, // 40: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
+	22, // 41: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
+	24, // 42: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
+	26, // 43: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
+	28, // 44: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
+	33, // [33:45] is the sub-list for method output_type
+	21, // [21:33] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_worker_proto_init() }
@@ -2088,7 +2188,7 @@ func file_agentrun_v1_worker_proto_init() {
 	}
 	file_agentrun_v1_config_proto_init()
 	file_agentrun_v1_transcript_proto_init()
-	file_agentrun_v1_worker_proto_msgTypes[10].OneofWrappers = []any{
+	file_agentrun_v1_worker_proto_msgTypes[11].OneofWrappers = []any{
 		(*ReportRequest_SetupEnded_)(nil),
 		(*ReportRequest_TurnTaken_)(nil),
 		(*ReportRequest_TurnEnded)(nil),
@@ -2101,7 +2201,7 @@ func file_agentrun_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_worker_proto_rawDesc), len(file_agentrun_v1_worker_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

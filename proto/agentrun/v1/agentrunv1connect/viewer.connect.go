@@ -40,6 +40,9 @@ const (
 	// ViewerServiceViewDraftsProcedure is the fully-qualified name of the ViewerService's ViewDrafts
 	// RPC.
 	ViewerServiceViewDraftsProcedure = "/agentrun.v1.ViewerService/ViewDrafts"
+	// ViewerServiceMeasureStoreProcedure is the fully-qualified name of the ViewerService's
+	// MeasureStore RPC.
+	ViewerServiceMeasureStoreProcedure = "/agentrun.v1.ViewerService/MeasureStore"
 )
 
 // ViewerServiceClient is a client for the agentrun.v1.ViewerService service.
@@ -49,6 +52,8 @@ type ViewerServiceClient interface {
 	// ViewDrafts streams the text that the model is writing. It is silent unless
 	// this replica serves the run's worker.
 	ViewDrafts(context.Context, *connect.Request[v1.ViewDraftsRequest]) (*connect.ServerStreamForClient[v1.ViewDraftsResponse], error)
+	// MeasureStore says how much of the store a namespace holds. It takes the right to list its runs.
+	MeasureStore(context.Context, *connect.Request[v1.MeasureStoreRequest]) (*connect.Response[v1.MeasureStoreResponse], error)
 }
 
 // NewViewerServiceClient constructs a client for the agentrun.v1.ViewerService service. By default,
@@ -74,6 +79,12 @@ func NewViewerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(viewerServiceMethods.ByName("ViewDrafts")),
 			connect.WithClientOptions(opts...),
 		),
+		measureStore: connect.NewClient[v1.MeasureStoreRequest, v1.MeasureStoreResponse](
+			httpClient,
+			baseURL+ViewerServiceMeasureStoreProcedure,
+			connect.WithSchema(viewerServiceMethods.ByName("MeasureStore")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -81,6 +92,7 @@ func NewViewerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 type viewerServiceClient struct {
 	viewTranscript *connect.Client[v1.ViewTranscriptRequest, v1.ViewTranscriptResponse]
 	viewDrafts     *connect.Client[v1.ViewDraftsRequest, v1.ViewDraftsResponse]
+	measureStore   *connect.Client[v1.MeasureStoreRequest, v1.MeasureStoreResponse]
 }
 
 // ViewTranscript calls agentrun.v1.ViewerService.ViewTranscript.
@@ -93,6 +105,11 @@ func (c *viewerServiceClient) ViewDrafts(ctx context.Context, req *connect.Reque
 	return c.viewDrafts.CallServerStream(ctx, req)
 }
 
+// MeasureStore calls agentrun.v1.ViewerService.MeasureStore.
+func (c *viewerServiceClient) MeasureStore(ctx context.Context, req *connect.Request[v1.MeasureStoreRequest]) (*connect.Response[v1.MeasureStoreResponse], error) {
+	return c.measureStore.CallUnary(ctx, req)
+}
+
 // ViewerServiceHandler is an implementation of the agentrun.v1.ViewerService service.
 type ViewerServiceHandler interface {
 	// ViewTranscript streams a transcript's entries in order.
@@ -100,6 +117,8 @@ type ViewerServiceHandler interface {
 	// ViewDrafts streams the text that the model is writing. It is silent unless
 	// this replica serves the run's worker.
 	ViewDrafts(context.Context, *connect.Request[v1.ViewDraftsRequest], *connect.ServerStream[v1.ViewDraftsResponse]) error
+	// MeasureStore says how much of the store a namespace holds. It takes the right to list its runs.
+	MeasureStore(context.Context, *connect.Request[v1.MeasureStoreRequest]) (*connect.Response[v1.MeasureStoreResponse], error)
 }
 
 // NewViewerServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -121,12 +140,20 @@ func NewViewerServiceHandler(svc ViewerServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(viewerServiceMethods.ByName("ViewDrafts")),
 		connect.WithHandlerOptions(opts...),
 	)
+	viewerServiceMeasureStoreHandler := connect.NewUnaryHandler(
+		ViewerServiceMeasureStoreProcedure,
+		svc.MeasureStore,
+		connect.WithSchema(viewerServiceMethods.ByName("MeasureStore")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/agentrun.v1.ViewerService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case ViewerServiceViewTranscriptProcedure:
 			viewerServiceViewTranscriptHandler.ServeHTTP(w, r)
 		case ViewerServiceViewDraftsProcedure:
 			viewerServiceViewDraftsHandler.ServeHTTP(w, r)
+		case ViewerServiceMeasureStoreProcedure:
+			viewerServiceMeasureStoreHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -142,4 +169,8 @@ func (UnimplementedViewerServiceHandler) ViewTranscript(context.Context, *connec
 
 func (UnimplementedViewerServiceHandler) ViewDrafts(context.Context, *connect.Request[v1.ViewDraftsRequest], *connect.ServerStream[v1.ViewDraftsResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.ViewerService.ViewDrafts is not implemented"))
+}
+
+func (UnimplementedViewerServiceHandler) MeasureStore(context.Context, *connect.Request[v1.MeasureStoreRequest]) (*connect.Response[v1.MeasureStoreResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.ViewerService.MeasureStore is not implemented"))
 }

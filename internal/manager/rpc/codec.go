@@ -1,8 +1,12 @@
-package gateway
+package rpc
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 
+	"connectrpc.com/connect"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -14,8 +18,22 @@ const maxParts = 100_000
 
 var errTooManyParts = fmt.Errorf("the message has more than %d parts", maxParts)
 
-// boundedCodec is the protobuf codec, with decode's bound.
+// boundedCodec is the protobuf codec, with Decode's bound.
 type boundedCodec struct{}
+
+// Bounded has a handler decode with Decode. It goes with RequireBinary.
+func Bounded() connect.HandlerOption {
+	// Compression would let a small request cost much.
+	return connect.WithHandlerOptions(connect.WithCodec(boundedCodec{}), connect.WithCompression("gzip", nil, nil))
+}
+
+// RequireBinary refuses JSON, which Connect also takes, and which would get round Decode's bound.
+func RequireBinary(request *http.Request) error {
+	if !strings.HasSuffix(request.Header.Get("Content-Type"), boundedCodec{}.Name()) {
+		return connect.NewError(connect.CodeInvalidArgument, errors.New("this protocol is binary protobuf"))
+	}
+	return nil
+}
 
 func (boundedCodec) Name() string { return "proto" }
 
@@ -24,11 +42,11 @@ func (boundedCodec) Marshal(message any) ([]byte, error) {
 }
 
 func (boundedCodec) Unmarshal(data []byte, message any) error {
-	return decode(data, message.(proto.Message))
+	return Decode(data, message.(proto.Message))
 }
 
-// decode is proto.Unmarshal for what a pod has sent.
-func decode(data []byte, message proto.Message) error {
+// Decode is proto.Unmarshal for what a caller has sent.
+func Decode(data []byte, message proto.Message) error {
 	if countParts(data, message.ProtoReflect().Descriptor()) > maxParts {
 		return errTooManyParts
 	}
