@@ -15,11 +15,14 @@ import (
 
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )
 
 // gateway serves one run by the rules of the worker protocol. Its fields are
 // guarded by mu, which edit and await take.
 type gateway struct {
+	agentrunv1connect.UnimplementedWorkerServiceHandler
+
 	// podStays is set if the run has not seen the pod being deleted.
 	podStays bool
 

@@ -152,7 +152,9 @@ type WorkerConfig struct {
 	// Patterns of the commands that the shell runs without approval.
 	ExceptCommands []string `protobuf:"bytes,11,rep,name=except_commands,json=exceptCommands,proto3" json:"except_commands,omitempty"`
 	// The ACP agent, which may have no model.
-	Acp           *AcpConfig `protobuf:"bytes,15,opt,name=acp,proto3" json:"acp,omitempty"`
+	Acp *AcpConfig `protobuf:"bytes,15,opt,name=acp,proto3" json:"acp,omitempty"`
+	// The JSON Schema of finish_task's output. Empty if the run asks for none.
+	OutputSchema  string `protobuf:"bytes,30,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -269,6 +271,13 @@ func (x *WorkerConfig) GetAcp() *AcpConfig {
 		return x.Acp
 	}
 	return nil
+}
+
+func (x *WorkerConfig) GetOutputSchema() string {
+	if x != nil {
+		return x.OutputSchema
+	}
+	return ""
 }
 
 // AcpConfig has either a preset or a command.
@@ -913,7 +922,7 @@ var File_agentrun_v1_config_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\n" +
-	"\x18agentrun/v1/config.proto\x12\vagentrun.v1\"\xe4\x03\n" +
+	"\x18agentrun/v1/config.proto\x12\vagentrun.v1\"\x89\x04\n" +
 	"\fWorkerConfig\x12\x19\n" +
 	"\brun_name\x18\x01 \x01(\tR\arunName\x12\x1f\n" +
 	"\vparent_name\x18\x02 \x01(\tR\n" +
@@ -929,7 +938,8 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\tworkspace\x18\n" +
 	" \x01(\v2\x1c.agentrun.v1.WorkspaceConfigR\tworkspace\x12'\n" +
 	"\x0fexcept_commands\x18\v \x03(\tR\x0eexceptCommands\x12(\n" +
-	"\x03acp\x18\x0f \x01(\v2\x16.agentrun.v1.AcpConfigR\x03acp\"\x90\x01\n" +
+	"\x03acp\x18\x0f \x01(\v2\x16.agentrun.v1.AcpConfigR\x03acp\x12#\n" +
+	"\routput_schema\x18\x1e \x01(\tR\foutputSchema\"\x90\x01\n" +
 	"\tAcpConfig\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\tR\acommand\x12#\n" +

@@ -144,7 +144,7 @@ func (x ModelResponse_Stop) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ModelResponse_Stop.Descriptor instead.
 func (ModelResponse_Stop) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type WaitForEvents_Until int32
@@ -191,7 +191,7 @@ func (x WaitForEvents_Until) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WaitForEvents_Until.Descriptor instead.
 func (WaitForEvents_Until) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15, 0}
 }
 
 type Plan_State int32
@@ -241,7 +241,7 @@ func (x Plan_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Plan_State.Descriptor instead.
 func (Plan_State) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29, 0}
 }
 
 // Segment is the unit of appending: all of its entries are stored, or none.
@@ -839,9 +839,14 @@ type Input struct {
 	// Name of the AgentRun that it came from, if any.
 	From string `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
 	// For a lifecycle event: the child's phase, or "Deleted".
-	Phase         string    `protobuf:"bytes,5,opt,name=phase,proto3" json:"phase,omitempty"`
-	Text          string    `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
-	Approval      *Approval `protobuf:"bytes,7,opt,name=approval,proto3" json:"approval,omitempty"`
+	Phase    string    `protobuf:"bytes,5,opt,name=phase,proto3" json:"phase,omitempty"`
+	Text     string    `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
+	Approval *Approval `protobuf:"bytes,7,opt,name=approval,proto3" json:"approval,omitempty"`
+	// Who sent it, if that is known.
+	User string `protobuf:"bytes,30,opt,name=user,proto3" json:"user,omitempty"`
+	// Stop the turn that is under way, so that the agent reads this at once.
+	Interrupt     bool          `protobuf:"varint,31,opt,name=interrupt,proto3" json:"interrupt,omitempty"`
+	Files         []*Attachment `protobuf:"bytes,32,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -925,6 +930,90 @@ func (x *Input) GetApproval() *Approval {
 	return nil
 }
 
+func (x *Input) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *Input) GetInterrupt() bool {
+	if x != nil {
+		return x.Interrupt
+	}
+	return false
+}
+
+func (x *Input) GetFiles() []*Attachment {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// Attachment is a file that came with an input.
+type Attachment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without a folder.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Id   string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// Its upload had expired when the run accepted the input.
+	Missing       bool `protobuf:"varint,3,opt,name=missing,proto3" json:"missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attachment) Reset() {
+	*x = Attachment{}
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attachment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attachment) ProtoMessage() {}
+
+func (x *Attachment) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
+func (*Attachment) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Attachment) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Attachment) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Attachment) GetMissing() bool {
+	if x != nil {
+		return x.Missing
+	}
+	return false
+}
+
 // Approval is a user's decision on a blocked tool call.
 type Approval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -939,7 +1028,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1040,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1053,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{7}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Approval) GetId() string {
@@ -999,7 +1088,7 @@ type Push struct {
 
 func (x *Push) Reset() {
 	*x = Push{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1011,7 +1100,7 @@ func (x *Push) String() string {
 func (*Push) ProtoMessage() {}
 
 func (x *Push) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,7 +1113,7 @@ func (x *Push) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push.ProtoReflect.Descriptor instead.
 func (*Push) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Push) GetUrl() string {
@@ -1055,7 +1144,7 @@ type ModelResponse struct {
 
 func (x *ModelResponse) Reset() {
 	*x = ModelResponse{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1156,7 @@ func (x *ModelResponse) String() string {
 func (*ModelResponse) ProtoMessage() {}
 
 func (x *ModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1169,7 @@ func (x *ModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelResponse.ProtoReflect.Descriptor instead.
 func (*ModelResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ModelResponse) GetApi() string {
@@ -1119,13 +1208,15 @@ type Usage struct {
 	InputTokens     *int64 `protobuf:"varint,2,opt,name=input_tokens,json=inputTokens,proto3,oneof" json:"input_tokens,omitempty"`
 	OutputTokens    *int64 `protobuf:"varint,3,opt,name=output_tokens,json=outputTokens,proto3,oneof" json:"output_tokens,omitempty"`
 	CacheReadTokens *int64 `protobuf:"varint,4,opt,name=cache_read_tokens,json=cacheReadTokens,proto3,oneof" json:"cache_read_tokens,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Those of input_tokens that were written to a prompt cache.
+	CacheWriteTokens *int64 `protobuf:"varint,30,opt,name=cache_write_tokens,json=cacheWriteTokens,proto3,oneof" json:"cache_write_tokens,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1228,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1241,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Usage) GetModelCalls() int64 {
@@ -1181,6 +1272,13 @@ func (x *Usage) GetCacheReadTokens() int64 {
 	return 0
 }
 
+func (x *Usage) GetCacheWriteTokens() int64 {
+	if x != nil && x.CacheWriteTokens != nil {
+		return *x.CacheWriteTokens
+	}
+	return 0
+}
+
 // ToolUse is an agent's request for a tool.
 type ToolUse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1194,7 +1292,7 @@ type ToolUse struct {
 
 func (x *ToolUse) Reset() {
 	*x = ToolUse{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1304,7 @@ func (x *ToolUse) String() string {
 func (*ToolUse) ProtoMessage() {}
 
 func (x *ToolUse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1317,7 @@ func (x *ToolUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolUse.ProtoReflect.Descriptor instead.
 func (*ToolUse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ToolUse) GetId() string {
@@ -1259,7 +1357,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1271,7 +1369,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1284,7 +1382,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{12}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ToolCall) GetUse() *ToolUse {
@@ -1359,7 +1457,7 @@ type FunctionCall struct {
 
 func (x *FunctionCall) Reset() {
 	*x = FunctionCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1371,7 +1469,7 @@ func (x *FunctionCall) String() string {
 func (*FunctionCall) ProtoMessage() {}
 
 func (x *FunctionCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1384,7 +1482,7 @@ func (x *FunctionCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FunctionCall.ProtoReflect.Descriptor instead.
 func (*FunctionCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{13}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14}
 }
 
 // WaitForEvents is the only variant that makes a run wait.
@@ -1399,7 +1497,7 @@ type WaitForEvents struct {
 
 func (x *WaitForEvents) Reset() {
 	*x = WaitForEvents{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1411,7 +1509,7 @@ func (x *WaitForEvents) String() string {
 func (*WaitForEvents) ProtoMessage() {}
 
 func (x *WaitForEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1424,7 +1522,7 @@ func (x *WaitForEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEvents.ProtoReflect.Descriptor instead.
 func (*WaitForEvents) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WaitForEvents) GetIdleTimeoutSeconds() int64 {
@@ -1451,7 +1549,7 @@ type ServerCall struct {
 
 func (x *ServerCall) Reset() {
 	*x = ServerCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1463,7 +1561,7 @@ func (x *ServerCall) String() string {
 func (*ServerCall) ProtoMessage() {}
 
 func (x *ServerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1476,7 +1574,7 @@ func (x *ServerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerCall.ProtoReflect.Descriptor instead.
 func (*ServerCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ServerCall) GetPayload() []byte {
@@ -1503,7 +1601,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1515,7 +1613,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1528,7 +1626,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{16}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1622,7 +1720,7 @@ type ToolOutput struct {
 
 func (x *ToolOutput) Reset() {
 	*x = ToolOutput{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1634,7 +1732,7 @@ func (x *ToolOutput) String() string {
 func (*ToolOutput) ProtoMessage() {}
 
 func (x *ToolOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1647,7 +1745,7 @@ func (x *ToolOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolOutput.ProtoReflect.Descriptor instead.
 func (*ToolOutput) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ToolOutput) GetText() string {
@@ -1682,7 +1780,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1792,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +1805,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Image) GetMediaType() string {
@@ -1733,7 +1831,7 @@ type WaitForEventsResult struct {
 
 func (x *WaitForEventsResult) Reset() {
 	*x = WaitForEventsResult{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1843,7 @@ func (x *WaitForEventsResult) String() string {
 func (*WaitForEventsResult) ProtoMessage() {}
 
 func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1856,7 @@ func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEventsResult.ProtoReflect.Descriptor instead.
 func (*WaitForEventsResult) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
 }
 
 // Cancel closes a call that new input has overtaken. The run goes on.
@@ -1770,7 +1868,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1782,7 +1880,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1795,7 +1893,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
 }
 
 // Interrupted closes a call that had begun when its worker stopped.
@@ -1807,7 +1905,7 @@ type Interrupted struct {
 
 func (x *Interrupted) Reset() {
 	*x = Interrupted{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1819,7 +1917,7 @@ func (x *Interrupted) String() string {
 func (*Interrupted) ProtoMessage() {}
 
 func (x *Interrupted) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1832,7 +1930,7 @@ func (x *Interrupted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interrupted.ProtoReflect.Descriptor instead.
 func (*Interrupted) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
 }
 
 // AgentOutput is text that a command agent printed.
@@ -1845,7 +1943,7 @@ type AgentOutput struct {
 
 func (x *AgentOutput) Reset() {
 	*x = AgentOutput{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +1955,7 @@ func (x *AgentOutput) String() string {
 func (*AgentOutput) ProtoMessage() {}
 
 func (x *AgentOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +1968,7 @@ func (x *AgentOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentOutput.ProtoReflect.Descriptor instead.
 func (*AgentOutput) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AgentOutput) GetText() string {
@@ -1892,6 +1990,7 @@ type TurnEnded struct {
 	//	*TurnEnded_Question_
 	//	*TurnEnded_ApprovalRequest_
 	//	*TurnEnded_Failure
+	//	*TurnEnded_OverBudget_
 	Outcome       isTurnEnded_Outcome `protobuf_oneof:"outcome"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1899,7 +1998,7 @@ type TurnEnded struct {
 
 func (x *TurnEnded) Reset() {
 	*x = TurnEnded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1911,7 +2010,7 @@ func (x *TurnEnded) String() string {
 func (*TurnEnded) ProtoMessage() {}
 
 func (x *TurnEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1924,7 +2023,7 @@ func (x *TurnEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded.ProtoReflect.Descriptor instead.
 func (*TurnEnded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *TurnEnded) GetNumber() int32 {
@@ -1995,6 +2094,15 @@ func (x *TurnEnded) GetFailure() *Failure {
 	return nil
 }
 
+func (x *TurnEnded) GetOverBudget() *TurnEnded_OverBudget {
+	if x != nil {
+		if x, ok := x.Outcome.(*TurnEnded_OverBudget_); ok {
+			return x.OverBudget
+		}
+	}
+	return nil
+}
+
 type isTurnEnded_Outcome interface {
 	isTurnEnded_Outcome()
 }
@@ -2023,6 +2131,10 @@ type TurnEnded_Failure struct {
 	Failure *Failure `protobuf:"bytes,7,opt,name=failure,proto3,oneof"`
 }
 
+type TurnEnded_OverBudget_ struct {
+	OverBudget *TurnEnded_OverBudget `protobuf:"bytes,30,opt,name=over_budget,json=overBudget,proto3,oneof"`
+}
+
 func (*TurnEnded_Stopped_) isTurnEnded_Outcome() {}
 
 func (*TurnEnded_Finished_) isTurnEnded_Outcome() {}
@@ -2034,6 +2146,8 @@ func (*TurnEnded_Question_) isTurnEnded_Outcome() {}
 func (*TurnEnded_ApprovalRequest_) isTurnEnded_Outcome() {}
 
 func (*TurnEnded_Failure) isTurnEnded_Outcome() {}
+
+func (*TurnEnded_OverBudget_) isTurnEnded_Outcome() {}
 
 // Failure is an error that trying again would not mend.
 type Failure struct {
@@ -2047,7 +2161,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2059,7 +2173,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2072,7 +2186,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Failure) GetReason() string {
@@ -2100,7 +2214,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2112,7 +2226,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2125,7 +2239,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Checkpoint) GetId() string {
@@ -2150,7 +2264,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2162,7 +2276,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2175,7 +2289,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Compaction) GetSummary() string {
@@ -2218,7 +2332,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2230,7 +2344,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2243,7 +2357,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Draft) GetText() string {
@@ -2270,7 +2384,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2282,7 +2396,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2295,7 +2409,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Plan) GetSteps() []*Plan_Step {
@@ -2321,7 +2435,7 @@ type SessionCheckpoint struct {
 
 func (x *SessionCheckpoint) Reset() {
 	*x = SessionCheckpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2333,7 +2447,7 @@ func (x *SessionCheckpoint) String() string {
 func (*SessionCheckpoint) ProtoMessage() {}
 
 func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2346,7 +2460,7 @@ func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionCheckpoint.ProtoReflect.Descriptor instead.
 func (*SessionCheckpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SessionCheckpoint) GetName() string {
@@ -2389,7 +2503,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2401,7 +2515,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2414,7 +2528,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{30}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Notice) GetText() string {
@@ -2444,7 +2558,7 @@ type Push_Update struct {
 
 func (x *Push_Update) Reset() {
 	*x = Push_Update{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2456,7 +2570,7 @@ func (x *Push_Update) String() string {
 func (*Push_Update) ProtoMessage() {}
 
 func (x *Push_Update) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2469,7 +2583,7 @@ func (x *Push_Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push_Update.ProtoReflect.Descriptor instead.
 func (*Push_Update) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *Push_Update) GetName() string {
@@ -2511,7 +2625,7 @@ type ModelResponse_Block struct {
 
 func (x *ModelResponse_Block) Reset() {
 	*x = ModelResponse_Block{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2523,7 +2637,7 @@ func (x *ModelResponse_Block) String() string {
 func (*ModelResponse_Block) ProtoMessage() {}
 
 func (x *ModelResponse_Block) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2536,7 +2650,7 @@ func (x *ModelResponse_Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelResponse_Block.ProtoReflect.Descriptor instead.
 func (*ModelResponse_Block) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *ModelResponse_Block) GetKind() isModelResponse_Block_Kind {
@@ -2620,7 +2734,7 @@ type TurnEnded_Stopped struct {
 
 func (x *TurnEnded_Stopped) Reset() {
 	*x = TurnEnded_Stopped{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2632,7 +2746,7 @@ func (x *TurnEnded_Stopped) String() string {
 func (*TurnEnded_Stopped) ProtoMessage() {}
 
 func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2645,7 +2759,7 @@ func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Stopped.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Stopped) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 0}
 }
 
 func (x *TurnEnded_Stopped) GetText() string {
@@ -2657,16 +2771,18 @@ func (x *TurnEnded_Stopped) GetText() string {
 
 // The agent called finish_task.
 type TurnEnded_Finished struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Summary       string                 `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
-	Success       bool                   `protobuf:"varint,2,opt,name=success,proto3" json:"success,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Summary string                 `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	Success bool                   `protobuf:"varint,2,opt,name=success,proto3" json:"success,omitempty"`
+	// JSON that matches the run's output schema, if it has one.
+	Output        string `protobuf:"bytes,30,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TurnEnded_Finished) Reset() {
 	*x = TurnEnded_Finished{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2678,7 +2794,7 @@ func (x *TurnEnded_Finished) String() string {
 func (*TurnEnded_Finished) ProtoMessage() {}
 
 func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2691,7 +2807,7 @@ func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Finished.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Finished) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 1}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 1}
 }
 
 func (x *TurnEnded_Finished) GetSummary() string {
@@ -2708,6 +2824,13 @@ func (x *TurnEnded_Finished) GetSuccess() bool {
 	return false
 }
 
+func (x *TurnEnded_Finished) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
 // The agent called wait_for_events. The call stays open.
 type TurnEnded_Yielded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2718,7 +2841,7 @@ type TurnEnded_Yielded struct {
 
 func (x *TurnEnded_Yielded) Reset() {
 	*x = TurnEnded_Yielded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2730,7 +2853,7 @@ func (x *TurnEnded_Yielded) String() string {
 func (*TurnEnded_Yielded) ProtoMessage() {}
 
 func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2743,7 +2866,7 @@ func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Yielded.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Yielded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 2}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 2}
 }
 
 func (x *TurnEnded_Yielded) GetCall() *ToolCall {
@@ -2764,7 +2887,7 @@ type TurnEnded_Question struct {
 
 func (x *TurnEnded_Question) Reset() {
 	*x = TurnEnded_Question{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2776,7 +2899,7 @@ func (x *TurnEnded_Question) String() string {
 func (*TurnEnded_Question) ProtoMessage() {}
 
 func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2789,7 +2912,7 @@ func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Question.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Question) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 3}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 3}
 }
 
 func (x *TurnEnded_Question) GetId() string {
@@ -2820,7 +2943,7 @@ type TurnEnded_ApprovalRequest struct {
 
 func (x *TurnEnded_ApprovalRequest) Reset() {
 	*x = TurnEnded_ApprovalRequest{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2832,7 +2955,7 @@ func (x *TurnEnded_ApprovalRequest) String() string {
 func (*TurnEnded_ApprovalRequest) ProtoMessage() {}
 
 func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2845,7 +2968,7 @@ func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_ApprovalRequest.ProtoReflect.Descriptor instead.
 func (*TurnEnded_ApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23, 4}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 4}
 }
 
 func (x *TurnEnded_ApprovalRequest) GetId() string {
@@ -2876,6 +2999,60 @@ func (x *TurnEnded_ApprovalRequest) GetPullRequests() []*ToolUse {
 	return nil
 }
 
+// A budget allows no further model call. The run goes on by itself once it does.
+type TurnEnded_OverBudget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One CamelCase word, for status.reason.
+	Reason        string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TurnEnded_OverBudget) Reset() {
+	*x = TurnEnded_OverBudget{}
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TurnEnded_OverBudget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TurnEnded_OverBudget) ProtoMessage() {}
+
+func (x *TurnEnded_OverBudget) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TurnEnded_OverBudget.ProtoReflect.Descriptor instead.
+func (*TurnEnded_OverBudget) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 5}
+}
+
+func (x *TurnEnded_OverBudget) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *TurnEnded_OverBudget) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type Plan_Step struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
@@ -2886,7 +3063,7 @@ type Plan_Step struct {
 
 func (x *Plan_Step) Reset() {
 	*x = Plan_Step{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2898,7 +3075,7 @@ func (x *Plan_Step) String() string {
 func (*Plan_Step) ProtoMessage() {}
 
 func (x *Plan_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2911,7 +3088,7 @@ func (x *Plan_Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Step.ProtoReflect.Descriptor instead.
 func (*Plan_Step) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29, 0}
 }
 
 func (x *Plan_Step) GetText() string {
@@ -2973,7 +3150,7 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x06failed\x18\x03 \x01(\bR\x06failed\"\x11\n" +
 	"\x0fSetupPhaseEnded\"%\n" +
 	"\vTurnStarted\x12\x16\n" +
-	"\x06number\x18\x01 \x01(\x05R\x06number\"\xd7\x02\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\"\xb8\x03\n" +
 	"\x05Input\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12+\n" +
@@ -2981,7 +3158,10 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x14\n" +
 	"\x05phase\x18\x05 \x01(\tR\x05phase\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x121\n" +
-	"\bapproval\x18\a \x01(\v2\x15.agentrun.v1.ApprovalR\bapproval\"\x87\x01\n" +
+	"\bapproval\x18\a \x01(\v2\x15.agentrun.v1.ApprovalR\bapproval\x12\x12\n" +
+	"\x04user\x18\x1e \x01(\tR\x04user\x12\x1c\n" +
+	"\tinterrupt\x18\x1f \x01(\bR\tinterrupt\x12-\n" +
+	"\x05files\x18  \x03(\v2\x17.agentrun.v1.AttachmentR\x05files\"\x87\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_PROMPT\x10\x01\x12\r\n" +
@@ -2989,7 +3169,12 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\fKIND_MESSAGE\x10\x03\x12\x12\n" +
 	"\x0eKIND_LIFECYCLE\x10\x04\x12\x10\n" +
 	"\fKIND_TIMEOUT\x10\x05\x12\x11\n" +
-	"\rKIND_APPROVAL\x10\x06\"P\n" +
+	"\rKIND_APPROVAL\x10\x06\"J\n" +
+	"\n" +
+	"Attachment\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
+	"\amissing\x18\x03 \x01(\bR\amissing\"P\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bapproved\x18\x02 \x01(\bR\bapproved\x12\x18\n" +
@@ -3017,16 +3202,18 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10STOP_TOKEN_LIMIT\x10\x01\x12\x10\n" +
 	"\fSTOP_REFUSED\x10\x02\x12\x16\n" +
-	"\x12STOP_UNPARSED_CALL\x10\x03\"\xe4\x01\n" +
+	"\x12STOP_UNPARSED_CALL\x10\x03\"\xae\x02\n" +
 	"\x05Usage\x12\x1f\n" +
 	"\vmodel_calls\x18\x01 \x01(\x03R\n" +
 	"modelCalls\x12&\n" +
 	"\finput_tokens\x18\x02 \x01(\x03H\x00R\vinputTokens\x88\x01\x01\x12(\n" +
 	"\routput_tokens\x18\x03 \x01(\x03H\x01R\foutputTokens\x88\x01\x01\x12/\n" +
-	"\x11cache_read_tokens\x18\x04 \x01(\x03H\x02R\x0fcacheReadTokens\x88\x01\x01B\x0f\n" +
+	"\x11cache_read_tokens\x18\x04 \x01(\x03H\x02R\x0fcacheReadTokens\x88\x01\x01\x121\n" +
+	"\x12cache_write_tokens\x18\x1e \x01(\x03H\x03R\x10cacheWriteTokens\x88\x01\x01B\x0f\n" +
 	"\r_input_tokensB\x10\n" +
 	"\x0e_output_tokensB\x14\n" +
-	"\x12_cache_read_tokens\"K\n" +
+	"\x12_cache_read_tokensB\x15\n" +
+	"\x13_cache_write_tokens\"K\n" +
 	"\aToolUse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
@@ -3069,7 +3256,7 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x06Cancel\"\r\n" +
 	"\vInterrupted\"!\n" +
 	"\vAgentOutput\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"\x8e\x06\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\xac\a\n" +
 	"\tTurnEnded\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12:\n" +
 	"\astopped\x18\x02 \x01(\v2\x1e.agentrun.v1.TurnEnded.StoppedH\x00R\astopped\x12=\n" +
@@ -3077,12 +3264,15 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\ayielded\x18\x04 \x01(\v2\x1e.agentrun.v1.TurnEnded.YieldedH\x00R\ayielded\x12=\n" +
 	"\bquestion\x18\x05 \x01(\v2\x1f.agentrun.v1.TurnEnded.QuestionH\x00R\bquestion\x12S\n" +
 	"\x10approval_request\x18\x06 \x01(\v2&.agentrun.v1.TurnEnded.ApprovalRequestH\x00R\x0fapprovalRequest\x120\n" +
-	"\afailure\x18\a \x01(\v2\x14.agentrun.v1.FailureH\x00R\afailure\x1a\x1d\n" +
+	"\afailure\x18\a \x01(\v2\x14.agentrun.v1.FailureH\x00R\afailure\x12D\n" +
+	"\vover_budget\x18\x1e \x01(\v2!.agentrun.v1.TurnEnded.OverBudgetH\x00R\n" +
+	"overBudget\x1a\x1d\n" +
 	"\aStopped\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\x1a>\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x1aV\n" +
 	"\bFinished\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12\x18\n" +
-	"\asuccess\x18\x02 \x01(\bR\asuccess\x1a4\n" +
+	"\asuccess\x18\x02 \x01(\bR\asuccess\x12\x16\n" +
+	"\x06output\x18\x1e \x01(\tR\x06output\x1a4\n" +
 	"\aYielded\x12)\n" +
 	"\x04call\x18\x01 \x01(\v2\x15.agentrun.v1.ToolCallR\x04call\x1a.\n" +
 	"\bQuestion\x12\x0e\n" +
@@ -3092,7 +3282,11 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12)\n" +
 	"\x06pushes\x18\x03 \x03(\v2\x11.agentrun.v1.PushR\x06pushes\x129\n" +
-	"\rpull_requests\x18\x04 \x03(\v2\x14.agentrun.v1.ToolUseR\fpullRequestsB\t\n" +
+	"\rpull_requests\x18\x04 \x03(\v2\x14.agentrun.v1.ToolUseR\fpullRequests\x1a>\n" +
+	"\n" +
+	"OverBudget\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessageB\t\n" +
 	"\aoutcome\";\n" +
 	"\aFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
@@ -3141,7 +3335,7 @@ func file_agentrun_v1_transcript_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_transcript_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(Input_Kind)(0),                   // 0: agentrun.v1.Input.Kind
 	(ModelResponse_Stop)(0),           // 1: agentrun.v1.ModelResponse.Stop
@@ -3154,97 +3348,101 @@ var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(*SetupPhaseEnded)(nil),           // 8: agentrun.v1.SetupPhaseEnded
 	(*TurnStarted)(nil),               // 9: agentrun.v1.TurnStarted
 	(*Input)(nil),                     // 10: agentrun.v1.Input
-	(*Approval)(nil),                  // 11: agentrun.v1.Approval
-	(*Push)(nil),                      // 12: agentrun.v1.Push
-	(*ModelResponse)(nil),             // 13: agentrun.v1.ModelResponse
-	(*Usage)(nil),                     // 14: agentrun.v1.Usage
-	(*ToolUse)(nil),                   // 15: agentrun.v1.ToolUse
-	(*ToolCall)(nil),                  // 16: agentrun.v1.ToolCall
-	(*FunctionCall)(nil),              // 17: agentrun.v1.FunctionCall
-	(*WaitForEvents)(nil),             // 18: agentrun.v1.WaitForEvents
-	(*ServerCall)(nil),                // 19: agentrun.v1.ServerCall
-	(*ToolResult)(nil),                // 20: agentrun.v1.ToolResult
-	(*ToolOutput)(nil),                // 21: agentrun.v1.ToolOutput
-	(*Image)(nil),                     // 22: agentrun.v1.Image
-	(*WaitForEventsResult)(nil),       // 23: agentrun.v1.WaitForEventsResult
-	(*Cancel)(nil),                    // 24: agentrun.v1.Cancel
-	(*Interrupted)(nil),               // 25: agentrun.v1.Interrupted
-	(*AgentOutput)(nil),               // 26: agentrun.v1.AgentOutput
-	(*TurnEnded)(nil),                 // 27: agentrun.v1.TurnEnded
-	(*Failure)(nil),                   // 28: agentrun.v1.Failure
-	(*Checkpoint)(nil),                // 29: agentrun.v1.Checkpoint
-	(*Compaction)(nil),                // 30: agentrun.v1.Compaction
-	(*Draft)(nil),                     // 31: agentrun.v1.Draft
-	(*Plan)(nil),                      // 32: agentrun.v1.Plan
-	(*SessionCheckpoint)(nil),         // 33: agentrun.v1.SessionCheckpoint
-	(*Notice)(nil),                    // 34: agentrun.v1.Notice
-	(*Push_Update)(nil),               // 35: agentrun.v1.Push.Update
-	(*ModelResponse_Block)(nil),       // 36: agentrun.v1.ModelResponse.Block
-	(*TurnEnded_Stopped)(nil),         // 37: agentrun.v1.TurnEnded.Stopped
-	(*TurnEnded_Finished)(nil),        // 38: agentrun.v1.TurnEnded.Finished
-	(*TurnEnded_Yielded)(nil),         // 39: agentrun.v1.TurnEnded.Yielded
-	(*TurnEnded_Question)(nil),        // 40: agentrun.v1.TurnEnded.Question
-	(*TurnEnded_ApprovalRequest)(nil), // 41: agentrun.v1.TurnEnded.ApprovalRequest
-	(*Plan_Step)(nil),                 // 42: agentrun.v1.Plan.Step
-	(*timestamppb.Timestamp)(nil),     // 43: google.protobuf.Timestamp
-	(*Handoff)(nil),                   // 44: agentrun.v1.Handoff
+	(*Attachment)(nil),                // 11: agentrun.v1.Attachment
+	(*Approval)(nil),                  // 12: agentrun.v1.Approval
+	(*Push)(nil),                      // 13: agentrun.v1.Push
+	(*ModelResponse)(nil),             // 14: agentrun.v1.ModelResponse
+	(*Usage)(nil),                     // 15: agentrun.v1.Usage
+	(*ToolUse)(nil),                   // 16: agentrun.v1.ToolUse
+	(*ToolCall)(nil),                  // 17: agentrun.v1.ToolCall
+	(*FunctionCall)(nil),              // 18: agentrun.v1.FunctionCall
+	(*WaitForEvents)(nil),             // 19: agentrun.v1.WaitForEvents
+	(*ServerCall)(nil),                // 20: agentrun.v1.ServerCall
+	(*ToolResult)(nil),                // 21: agentrun.v1.ToolResult
+	(*ToolOutput)(nil),                // 22: agentrun.v1.ToolOutput
+	(*Image)(nil),                     // 23: agentrun.v1.Image
+	(*WaitForEventsResult)(nil),       // 24: agentrun.v1.WaitForEventsResult
+	(*Cancel)(nil),                    // 25: agentrun.v1.Cancel
+	(*Interrupted)(nil),               // 26: agentrun.v1.Interrupted
+	(*AgentOutput)(nil),               // 27: agentrun.v1.AgentOutput
+	(*TurnEnded)(nil),                 // 28: agentrun.v1.TurnEnded
+	(*Failure)(nil),                   // 29: agentrun.v1.Failure
+	(*Checkpoint)(nil),                // 30: agentrun.v1.Checkpoint
+	(*Compaction)(nil),                // 31: agentrun.v1.Compaction
+	(*Draft)(nil),                     // 32: agentrun.v1.Draft
+	(*Plan)(nil),                      // 33: agentrun.v1.Plan
+	(*SessionCheckpoint)(nil),         // 34: agentrun.v1.SessionCheckpoint
+	(*Notice)(nil),                    // 35: agentrun.v1.Notice
+	(*Push_Update)(nil),               // 36: agentrun.v1.Push.Update
+	(*ModelResponse_Block)(nil),       // 37: agentrun.v1.ModelResponse.Block
+	(*TurnEnded_Stopped)(nil),         // 38: agentrun.v1.TurnEnded.Stopped
+	(*TurnEnded_Finished)(nil),        // 39: agentrun.v1.TurnEnded.Finished
+	(*TurnEnded_Yielded)(nil),         // 40: agentrun.v1.TurnEnded.Yielded
+	(*TurnEnded_Question)(nil),        // 41: agentrun.v1.TurnEnded.Question
+	(*TurnEnded_ApprovalRequest)(nil), // 42: agentrun.v1.TurnEnded.ApprovalRequest
+	(*TurnEnded_OverBudget)(nil),      // 43: agentrun.v1.TurnEnded.OverBudget
+	(*Plan_Step)(nil),                 // 44: agentrun.v1.Plan.Step
+	(*timestamppb.Timestamp)(nil),     // 45: google.protobuf.Timestamp
+	(*Handoff)(nil),                   // 46: agentrun.v1.Handoff
 }
 var file_agentrun_v1_transcript_proto_depIdxs = []int32{
 	5,  // 0: agentrun.v1.Segment.entries:type_name -> agentrun.v1.Entry
-	43, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	45, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
 	6,  // 2: agentrun.v1.Entry.execution_started:type_name -> agentrun.v1.ExecutionStarted
 	7,  // 3: agentrun.v1.Entry.setup_step:type_name -> agentrun.v1.SetupStep
 	8,  // 4: agentrun.v1.Entry.setup_phase_ended:type_name -> agentrun.v1.SetupPhaseEnded
 	9,  // 5: agentrun.v1.Entry.turn_started:type_name -> agentrun.v1.TurnStarted
 	10, // 6: agentrun.v1.Entry.input:type_name -> agentrun.v1.Input
-	13, // 7: agentrun.v1.Entry.model_response:type_name -> agentrun.v1.ModelResponse
-	16, // 8: agentrun.v1.Entry.tool_call:type_name -> agentrun.v1.ToolCall
-	20, // 9: agentrun.v1.Entry.tool_result:type_name -> agentrun.v1.ToolResult
-	26, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
-	27, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
-	29, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
-	30, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
-	32, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
-	14, // 15: agentrun.v1.Entry.usage:type_name -> agentrun.v1.Usage
-	33, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
-	34, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
-	44, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
+	14, // 7: agentrun.v1.Entry.model_response:type_name -> agentrun.v1.ModelResponse
+	17, // 8: agentrun.v1.Entry.tool_call:type_name -> agentrun.v1.ToolCall
+	21, // 9: agentrun.v1.Entry.tool_result:type_name -> agentrun.v1.ToolResult
+	27, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
+	28, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
+	30, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
+	31, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
+	33, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
+	15, // 15: agentrun.v1.Entry.usage:type_name -> agentrun.v1.Usage
+	34, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
+	35, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
+	46, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
 	0,  // 19: agentrun.v1.Input.kind:type_name -> agentrun.v1.Input.Kind
-	11, // 20: agentrun.v1.Input.approval:type_name -> agentrun.v1.Approval
-	35, // 21: agentrun.v1.Push.updates:type_name -> agentrun.v1.Push.Update
-	36, // 22: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
-	14, // 23: agentrun.v1.ModelResponse.usage:type_name -> agentrun.v1.Usage
-	1,  // 24: agentrun.v1.ModelResponse.stop:type_name -> agentrun.v1.ModelResponse.Stop
-	15, // 25: agentrun.v1.ToolCall.use:type_name -> agentrun.v1.ToolUse
-	17, // 26: agentrun.v1.ToolCall.function:type_name -> agentrun.v1.FunctionCall
-	18, // 27: agentrun.v1.ToolCall.wait_for_events:type_name -> agentrun.v1.WaitForEvents
-	19, // 28: agentrun.v1.ToolCall.server:type_name -> agentrun.v1.ServerCall
-	2,  // 29: agentrun.v1.WaitForEvents.until:type_name -> agentrun.v1.WaitForEvents.Until
-	21, // 30: agentrun.v1.ToolResult.output:type_name -> agentrun.v1.ToolOutput
-	23, // 31: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
-	24, // 32: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
-	25, // 33: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
-	22, // 34: agentrun.v1.ToolOutput.images:type_name -> agentrun.v1.Image
-	37, // 35: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
-	38, // 36: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
-	39, // 37: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
-	40, // 38: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
-	41, // 39: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
-	28, // 40: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
-	14, // 41: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
-	43, // 42: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
-	42, // 43: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
-	29, // 44: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
-	15, // 45: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
-	16, // 46: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
-	12, // 47: agentrun.v1.TurnEnded.ApprovalRequest.pushes:type_name -> agentrun.v1.Push
-	15, // 48: agentrun.v1.TurnEnded.ApprovalRequest.pull_requests:type_name -> agentrun.v1.ToolUse
-	3,  // 49: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	12, // 20: agentrun.v1.Input.approval:type_name -> agentrun.v1.Approval
+	11, // 21: agentrun.v1.Input.files:type_name -> agentrun.v1.Attachment
+	36, // 22: agentrun.v1.Push.updates:type_name -> agentrun.v1.Push.Update
+	37, // 23: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
+	15, // 24: agentrun.v1.ModelResponse.usage:type_name -> agentrun.v1.Usage
+	1,  // 25: agentrun.v1.ModelResponse.stop:type_name -> agentrun.v1.ModelResponse.Stop
+	16, // 26: agentrun.v1.ToolCall.use:type_name -> agentrun.v1.ToolUse
+	18, // 27: agentrun.v1.ToolCall.function:type_name -> agentrun.v1.FunctionCall
+	19, // 28: agentrun.v1.ToolCall.wait_for_events:type_name -> agentrun.v1.WaitForEvents
+	20, // 29: agentrun.v1.ToolCall.server:type_name -> agentrun.v1.ServerCall
+	2,  // 30: agentrun.v1.WaitForEvents.until:type_name -> agentrun.v1.WaitForEvents.Until
+	22, // 31: agentrun.v1.ToolResult.output:type_name -> agentrun.v1.ToolOutput
+	24, // 32: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
+	25, // 33: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
+	26, // 34: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
+	23, // 35: agentrun.v1.ToolOutput.images:type_name -> agentrun.v1.Image
+	38, // 36: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
+	39, // 37: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
+	40, // 38: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
+	41, // 39: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
+	42, // 40: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
+	29, // 41: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
+	43, // 42: agentrun.v1.TurnEnded.over_budget:type_name -> agentrun.v1.TurnEnded.OverBudget
+	15, // 43: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
+	45, // 44: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
+	44, // 45: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
+	30, // 46: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
+	16, // 47: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
+	17, // 48: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
+	13, // 49: agentrun.v1.TurnEnded.ApprovalRequest.pushes:type_name -> agentrun.v1.Push
+	16, // 50: agentrun.v1.TurnEnded.ApprovalRequest.pull_requests:type_name -> agentrun.v1.ToolUse
+	3,  // 51: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_transcript_proto_init() }
@@ -3272,28 +3470,29 @@ func file_agentrun_v1_transcript_proto_init() {
 		(*Entry_Notice)(nil),
 		(*Entry_Handoff)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[10].OneofWrappers = []any{}
-	file_agentrun_v1_transcript_proto_msgTypes[12].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[11].OneofWrappers = []any{}
+	file_agentrun_v1_transcript_proto_msgTypes[13].OneofWrappers = []any{
 		(*ToolCall_Function)(nil),
 		(*ToolCall_WaitForEvents)(nil),
 		(*ToolCall_Server)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[14].OneofWrappers = []any{}
-	file_agentrun_v1_transcript_proto_msgTypes[16].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[15].OneofWrappers = []any{}
+	file_agentrun_v1_transcript_proto_msgTypes[17].OneofWrappers = []any{
 		(*ToolResult_Output)(nil),
 		(*ToolResult_WaitForEvents)(nil),
 		(*ToolResult_Cancel)(nil),
 		(*ToolResult_Interrupted)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[23].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[24].OneofWrappers = []any{
 		(*TurnEnded_Stopped_)(nil),
 		(*TurnEnded_Finished_)(nil),
 		(*TurnEnded_Yielded_)(nil),
 		(*TurnEnded_Question_)(nil),
 		(*TurnEnded_ApprovalRequest_)(nil),
 		(*TurnEnded_Failure)(nil),
+		(*TurnEnded_OverBudget_)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[32].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[33].OneofWrappers = []any{
 		(*ModelResponse_Block_Text)(nil),
 		(*ModelResponse_Block_ToolUse)(nil),
 		(*ModelResponse_Block_Opaque)(nil),
@@ -3304,7 +3503,7 @@ func file_agentrun_v1_transcript_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_transcript_proto_rawDesc), len(file_agentrun_v1_transcript_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   39,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -528,6 +528,8 @@ type RunState struct {
 	Description string `protobuf:"bytes,6,opt,name=description,proto3" json:"description,omitempty"`
 	// The run is blocked until a user approves or denies a tool call.
 	AwaitsApproval bool `protobuf:"varint,10,opt,name=awaits_approval,json=awaitsApproval,proto3" json:"awaits_approval,omitempty"`
+	// The namespace has a budget: call AskBudget before each model call.
+	Budgeted bool `protobuf:"varint,30,opt,name=budgeted,proto3" json:"budgeted,omitempty"`
 	// With MODE_EXIT: a turn was stopped, so store its files and report Leaving first.
 	StoreFirst    bool `protobuf:"varint,20,opt,name=store_first,json=storeFirst,proto3" json:"store_first,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -609,6 +611,13 @@ func (x *RunState) GetDescription() string {
 func (x *RunState) GetAwaitsApproval() bool {
 	if x != nil {
 		return x.AwaitsApproval
+	}
+	return false
+}
+
+func (x *RunState) GetBudgeted() bool {
+	if x != nil {
+		return x.Budgeted
 	}
 	return false
 }
@@ -970,6 +979,184 @@ func (x *ReportResponse) GetTokenAllowance() int64 {
 	return 0
 }
 
+type AskBudgetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The stored transcript's totals.
+	Usage         *Usage `protobuf:"bytes,1,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AskBudgetRequest) Reset() {
+	*x = AskBudgetRequest{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AskBudgetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AskBudgetRequest) ProtoMessage() {}
+
+func (x *AskBudgetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AskBudgetRequest.ProtoReflect.Descriptor instead.
+func (*AskBudgetRequest) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *AskBudgetRequest) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type AskBudgetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent if the call may be made. Otherwise the turn ends with this.
+	Refusal       *TurnEnded_OverBudget `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AskBudgetResponse) Reset() {
+	*x = AskBudgetResponse{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AskBudgetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AskBudgetResponse) ProtoMessage() {}
+
+func (x *AskBudgetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AskBudgetResponse.ProtoReflect.Descriptor instead.
+func (*AskBudgetResponse) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *AskBudgetResponse) GetRefusal() *TurnEnded_OverBudget {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+type GetAttachmentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetAttachmentRequest) Reset() {
+	*x = GetAttachmentRequest{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAttachmentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAttachmentRequest) ProtoMessage() {}
+
+func (x *GetAttachmentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAttachmentRequest.ProtoReflect.Descriptor instead.
+func (*GetAttachmentRequest) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GetAttachmentRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type GetAttachmentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetAttachmentResponse) Reset() {
+	*x = GetAttachmentResponse{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAttachmentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAttachmentResponse) ProtoMessage() {}
+
+func (x *GetAttachmentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAttachmentResponse.ProtoReflect.Descriptor instead.
+func (*GetAttachmentResponse) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *GetAttachmentResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type PrepareWaitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Use   *ToolUse               `protobuf:"bytes,1,opt,name=use,proto3" json:"use,omitempty"`
@@ -982,7 +1169,7 @@ type PrepareWaitRequest struct {
 
 func (x *PrepareWaitRequest) Reset() {
 	*x = PrepareWaitRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1181,7 @@ func (x *PrepareWaitRequest) String() string {
 func (*PrepareWaitRequest) ProtoMessage() {}
 
 func (x *PrepareWaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1194,7 @@ func (x *PrepareWaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareWaitRequest.ProtoReflect.Descriptor instead.
 func (*PrepareWaitRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PrepareWaitRequest) GetUse() *ToolUse {
@@ -1041,7 +1228,7 @@ type PrepareWaitResponse struct {
 
 func (x *PrepareWaitResponse) Reset() {
 	*x = PrepareWaitResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1240,7 @@ func (x *PrepareWaitResponse) String() string {
 func (*PrepareWaitResponse) ProtoMessage() {}
 
 func (x *PrepareWaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1253,7 @@ func (x *PrepareWaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareWaitResponse.ProtoReflect.Descriptor instead.
 func (*PrepareWaitResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{14}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PrepareWaitResponse) GetCall() *ToolCall {
@@ -1087,7 +1274,7 @@ type SpawnRequest struct {
 
 func (x *SpawnRequest) Reset() {
 	*x = SpawnRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1099,7 +1286,7 @@ func (x *SpawnRequest) String() string {
 func (*SpawnRequest) ProtoMessage() {}
 
 func (x *SpawnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1112,7 +1299,7 @@ func (x *SpawnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnRequest.ProtoReflect.Descriptor instead.
 func (*SpawnRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SpawnRequest) GetChildren() []*SpawnRequest_Child {
@@ -1139,7 +1326,7 @@ type SpawnResponse struct {
 
 func (x *SpawnResponse) Reset() {
 	*x = SpawnResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1338,7 @@ func (x *SpawnResponse) String() string {
 func (*SpawnResponse) ProtoMessage() {}
 
 func (x *SpawnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1351,7 @@ func (x *SpawnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnResponse.ProtoReflect.Descriptor instead.
 func (*SpawnResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SpawnResponse) GetResults() []*SpawnResponse_Result {
@@ -1187,7 +1374,7 @@ type SendRequest struct {
 
 func (x *SendRequest) Reset() {
 	*x = SendRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1386,7 @@ func (x *SendRequest) String() string {
 func (*SendRequest) ProtoMessage() {}
 
 func (x *SendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1399,7 @@ func (x *SendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendRequest.ProtoReflect.Descriptor instead.
 func (*SendRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{17}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SendRequest) GetCallId() string {
@@ -1246,7 +1433,7 @@ type SendResponse struct {
 
 func (x *SendResponse) Reset() {
 	*x = SendResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1258,7 +1445,7 @@ func (x *SendResponse) String() string {
 func (*SendResponse) ProtoMessage() {}
 
 func (x *SendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1271,7 +1458,7 @@ func (x *SendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendResponse.ProtoReflect.Descriptor instead.
 func (*SendResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{18}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SendResponse) GetRunName() string {
@@ -1291,7 +1478,7 @@ type GetChildFilesRequest struct {
 
 func (x *GetChildFilesRequest) Reset() {
 	*x = GetChildFilesRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1490,7 @@ func (x *GetChildFilesRequest) String() string {
 func (*GetChildFilesRequest) ProtoMessage() {}
 
 func (x *GetChildFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1503,7 @@ func (x *GetChildFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChildFilesRequest.ProtoReflect.Descriptor instead.
 func (*GetChildFilesRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetChildFilesRequest) GetName() string {
@@ -1339,7 +1526,7 @@ type GetChildFilesResponse struct {
 
 func (x *GetChildFilesResponse) Reset() {
 	*x = GetChildFilesResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1538,7 @@ func (x *GetChildFilesResponse) String() string {
 func (*GetChildFilesResponse) ProtoMessage() {}
 
 func (x *GetChildFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1551,7 @@ func (x *GetChildFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChildFilesResponse.ProtoReflect.Descriptor instead.
 func (*GetChildFilesResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetChildFilesResponse) GetRunName() string {
@@ -1401,7 +1588,7 @@ type PutBlobRequest struct {
 
 func (x *PutBlobRequest) Reset() {
 	*x = PutBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1600,7 @@ func (x *PutBlobRequest) String() string {
 func (*PutBlobRequest) ProtoMessage() {}
 
 func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1613,7 @@ func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobRequest.ProtoReflect.Descriptor instead.
 func (*PutBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{21}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PutBlobRequest) GetData() []byte {
@@ -1460,7 +1647,7 @@ type PutBlobResponse struct {
 
 func (x *PutBlobResponse) Reset() {
 	*x = PutBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1472,7 +1659,7 @@ func (x *PutBlobResponse) String() string {
 func (*PutBlobResponse) ProtoMessage() {}
 
 func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1485,7 +1672,7 @@ func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobResponse.ProtoReflect.Descriptor instead.
 func (*PutBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{22}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PutBlobResponse) GetId() string {
@@ -1504,7 +1691,7 @@ type GetBlobRequest struct {
 
 func (x *GetBlobRequest) Reset() {
 	*x = GetBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1516,7 +1703,7 @@ func (x *GetBlobRequest) String() string {
 func (*GetBlobRequest) ProtoMessage() {}
 
 func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1529,7 +1716,7 @@ func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{23}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetBlobRequest) GetId() string {
@@ -1548,7 +1735,7 @@ type GetBlobResponse struct {
 
 func (x *GetBlobResponse) Reset() {
 	*x = GetBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1747,7 @@ func (x *GetBlobResponse) String() string {
 func (*GetBlobResponse) ProtoMessage() {}
 
 func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1760,7 @@ func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobResponse.ProtoReflect.Descriptor instead.
 func (*GetBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{24}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetBlobResponse) GetData() []byte {
@@ -1592,7 +1779,7 @@ type ShowDraftRequest struct {
 
 func (x *ShowDraftRequest) Reset() {
 	*x = ShowDraftRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1604,7 +1791,7 @@ func (x *ShowDraftRequest) String() string {
 func (*ShowDraftRequest) ProtoMessage() {}
 
 func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1617,7 +1804,7 @@ func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftRequest.ProtoReflect.Descriptor instead.
 func (*ShowDraftRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ShowDraftRequest) GetDraft() *Draft {
@@ -1637,7 +1824,7 @@ type ShowDraftResponse struct {
 
 func (x *ShowDraftResponse) Reset() {
 	*x = ShowDraftResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1649,7 +1836,7 @@ func (x *ShowDraftResponse) String() string {
 func (*ShowDraftResponse) ProtoMessage() {}
 
 func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1662,7 +1849,7 @@ func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftResponse.ProtoReflect.Descriptor instead.
 func (*ShowDraftResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{26}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ShowDraftResponse) GetViewed() bool {
@@ -1681,7 +1868,7 @@ type ReportRequest_SetupEnded struct {
 
 func (x *ReportRequest_SetupEnded) Reset() {
 	*x = ReportRequest_SetupEnded{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1693,7 +1880,7 @@ func (x *ReportRequest_SetupEnded) String() string {
 func (*ReportRequest_SetupEnded) ProtoMessage() {}
 
 func (x *ReportRequest_SetupEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1719,7 +1906,7 @@ type ReportRequest_TurnTaken struct {
 
 func (x *ReportRequest_TurnTaken) Reset() {
 	*x = ReportRequest_TurnTaken{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1731,7 +1918,7 @@ func (x *ReportRequest_TurnTaken) String() string {
 func (*ReportRequest_TurnTaken) ProtoMessage() {}
 
 func (x *ReportRequest_TurnTaken) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1953,7 @@ type ReportRequest_Leaving struct {
 
 func (x *ReportRequest_Leaving) Reset() {
 	*x = ReportRequest_Leaving{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1778,7 +1965,7 @@ func (x *ReportRequest_Leaving) String() string {
 func (*ReportRequest_Leaving) ProtoMessage() {}
 
 func (x *ReportRequest_Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +2005,7 @@ type SpawnRequest_Child struct {
 
 func (x *SpawnRequest_Child) Reset() {
 	*x = SpawnRequest_Child{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1830,7 +2017,7 @@ func (x *SpawnRequest_Child) String() string {
 func (*SpawnRequest_Child) ProtoMessage() {}
 
 func (x *SpawnRequest_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1843,7 +2030,7 @@ func (x *SpawnRequest_Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnRequest_Child.ProtoReflect.Descriptor instead.
 func (*SpawnRequest_Child) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19, 0}
 }
 
 func (x *SpawnRequest_Child) GetName() string {
@@ -1874,7 +2061,7 @@ type SpawnResponse_Result struct {
 
 func (x *SpawnResponse_Result) Reset() {
 	*x = SpawnResponse_Result{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1886,7 +2073,7 @@ func (x *SpawnResponse_Result) String() string {
 func (*SpawnResponse_Result) ProtoMessage() {}
 
 func (x *SpawnResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1899,7 +2086,7 @@ func (x *SpawnResponse_Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnResponse_Result.ProtoReflect.Descriptor instead.
 func (*SpawnResponse_Result) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20, 0}
 }
 
 func (x *SpawnResponse_Result) GetName() string {
@@ -1945,7 +2132,7 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\rWatchResponse\x12*\n" +
 	"\x06inputs\x18\x01 \x03(\v2\x12.agentrun.v1.InputR\x06inputs\x12+\n" +
 	"\x05state\x18\x02 \x01(\v2\x15.agentrun.v1.RunStateR\x05state\x12%\n" +
-	"\x0eviewer_arrived\x18\x03 \x01(\bR\rviewerArrived\"\x9f\x03\n" +
+	"\x0eviewer_arrived\x18\x03 \x01(\bR\rviewerArrived\"\xbb\x03\n" +
 	"\bRunState\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12.\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x1a.agentrun.v1.RunState.ModeR\x04mode\x12\x12\n" +
@@ -1954,7 +2141,8 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\ttimed_out\x18\x05 \x01(\bR\btimedOut\x12 \n" +
 	"\vdescription\x18\x06 \x01(\tR\vdescription\x12'\n" +
 	"\x0fawaits_approval\x18\n" +
-	" \x01(\bR\x0eawaitsApproval\x12\x1f\n" +
+	" \x01(\bR\x0eawaitsApproval\x12\x1a\n" +
+	"\bbudgeted\x18\x1e \x01(\bR\bbudgeted\x12\x1f\n" +
 	"\vstore_first\x18\x14 \x01(\bR\n" +
 	"storeFirst\"|\n" +
 	"\x04Mode\x12\x14\n" +
@@ -2005,7 +2193,15 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\x05event\"f\n" +
 	"\x0eReportResponse\x12+\n" +
 	"\x05state\x18\x01 \x01(\v2\x15.agentrun.v1.RunStateR\x05state\x12'\n" +
-	"\x0ftoken_allowance\x18\x02 \x01(\x03R\x0etokenAllowance\"\x93\x01\n" +
+	"\x0ftoken_allowance\x18\x02 \x01(\x03R\x0etokenAllowance\"<\n" +
+	"\x10AskBudgetRequest\x12(\n" +
+	"\x05usage\x18\x01 \x01(\v2\x12.agentrun.v1.UsageR\x05usage\"P\n" +
+	"\x11AskBudgetResponse\x12;\n" +
+	"\arefusal\x18\x01 \x01(\v2!.agentrun.v1.TurnEnded.OverBudgetR\arefusal\"&\n" +
+	"\x14GetAttachmentRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"+\n" +
+	"\x15GetAttachmentResponse\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\x93\x01\n" +
 	"\x12PrepareWaitRequest\x12&\n" +
 	"\x03use\x18\x01 \x01(\v2\x14.agentrun.v1.ToolUseR\x03use\x12.\n" +
 	"\x04wait\x18\x02 \x01(\v2\x1a.agentrun.v1.WaitForEventsR\x04wait\x12%\n" +
@@ -2053,13 +2249,15 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\x10ShowDraftRequest\x12(\n" +
 	"\x05draft\x18\x01 \x01(\v2\x12.agentrun.v1.DraftR\x05draft\"+\n" +
 	"\x11ShowDraftResponse\x12\x16\n" +
-	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\x83\a\n" +
+	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\xa9\b\n" +
 	"\rWorkerService\x12J\n" +
 	"\tGetConfig\x12\x1d.agentrun.v1.GetConfigRequest\x1a\x1e.agentrun.v1.GetConfigResponse\x12[\n" +
 	"\x0eReadTranscript\x12\".agentrun.v1.ReadTranscriptRequest\x1a#.agentrun.v1.ReadTranscriptResponse0\x01\x12A\n" +
 	"\x06Append\x12\x1a.agentrun.v1.AppendRequest\x1a\x1b.agentrun.v1.AppendResponse\x12@\n" +
 	"\x05Watch\x12\x19.agentrun.v1.WatchRequest\x1a\x1a.agentrun.v1.WatchResponse0\x01\x12A\n" +
-	"\x06Report\x12\x1a.agentrun.v1.ReportRequest\x1a\x1b.agentrun.v1.ReportResponse\x12P\n" +
+	"\x06Report\x12\x1a.agentrun.v1.ReportRequest\x1a\x1b.agentrun.v1.ReportResponse\x12J\n" +
+	"\tAskBudget\x12\x1d.agentrun.v1.AskBudgetRequest\x1a\x1e.agentrun.v1.AskBudgetResponse\x12X\n" +
+	"\rGetAttachment\x12!.agentrun.v1.GetAttachmentRequest\x1a\".agentrun.v1.GetAttachmentResponse0\x01\x12P\n" +
 	"\vPrepareWait\x12\x1f.agentrun.v1.PrepareWaitRequest\x1a .agentrun.v1.PrepareWaitResponse\x12>\n" +
 	"\x05Spawn\x12\x19.agentrun.v1.SpawnRequest\x1a\x1a.agentrun.v1.SpawnResponse\x12;\n" +
 	"\x04Send\x12\x18.agentrun.v1.SendRequest\x1a\x19.agentrun.v1.SendResponse\x12V\n" +
@@ -2081,7 +2279,7 @@ func file_agentrun_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_agentrun_v1_worker_proto_goTypes = []any{
 	(RunState_Mode)(0),               // 0: agentrun.v1.RunState.Mode
 	(ReportRequest_Leaving_Cause)(0), // 1: agentrun.v1.ReportRequest.Leaving.Cause
@@ -2098,87 +2296,98 @@ var file_agentrun_v1_worker_proto_goTypes = []any{
 	(*StoreTrouble)(nil),             // 12: agentrun.v1.StoreTrouble
 	(*ReportRequest)(nil),            // 13: agentrun.v1.ReportRequest
 	(*ReportResponse)(nil),           // 14: agentrun.v1.ReportResponse
-	(*PrepareWaitRequest)(nil),       // 15: agentrun.v1.PrepareWaitRequest
-	(*PrepareWaitResponse)(nil),      // 16: agentrun.v1.PrepareWaitResponse
-	(*SpawnRequest)(nil),             // 17: agentrun.v1.SpawnRequest
-	(*SpawnResponse)(nil),            // 18: agentrun.v1.SpawnResponse
-	(*SendRequest)(nil),              // 19: agentrun.v1.SendRequest
-	(*SendResponse)(nil),             // 20: agentrun.v1.SendResponse
-	(*GetChildFilesRequest)(nil),     // 21: agentrun.v1.GetChildFilesRequest
-	(*GetChildFilesResponse)(nil),    // 22: agentrun.v1.GetChildFilesResponse
-	(*PutBlobRequest)(nil),           // 23: agentrun.v1.PutBlobRequest
-	(*PutBlobResponse)(nil),          // 24: agentrun.v1.PutBlobResponse
-	(*GetBlobRequest)(nil),           // 25: agentrun.v1.GetBlobRequest
-	(*GetBlobResponse)(nil),          // 26: agentrun.v1.GetBlobResponse
-	(*ShowDraftRequest)(nil),         // 27: agentrun.v1.ShowDraftRequest
-	(*ShowDraftResponse)(nil),        // 28: agentrun.v1.ShowDraftResponse
-	(*ReportRequest_SetupEnded)(nil), // 29: agentrun.v1.ReportRequest.SetupEnded
-	(*ReportRequest_TurnTaken)(nil),  // 30: agentrun.v1.ReportRequest.TurnTaken
-	(*ReportRequest_Leaving)(nil),    // 31: agentrun.v1.ReportRequest.Leaving
-	(*SpawnRequest_Child)(nil),       // 32: agentrun.v1.SpawnRequest.Child
-	(*SpawnResponse_Result)(nil),     // 33: agentrun.v1.SpawnResponse.Result
-	(*WorkerConfig)(nil),             // 34: agentrun.v1.WorkerConfig
-	(*Segment)(nil),                  // 35: agentrun.v1.Segment
-	(*Input)(nil),                    // 36: agentrun.v1.Input
-	(*Usage)(nil),                    // 37: agentrun.v1.Usage
-	(*TurnEnded)(nil),                // 38: agentrun.v1.TurnEnded
-	(*Failure)(nil),                  // 39: agentrun.v1.Failure
-	(*ToolUse)(nil),                  // 40: agentrun.v1.ToolUse
-	(*WaitForEvents)(nil),            // 41: agentrun.v1.WaitForEvents
-	(*ToolCall)(nil),                 // 42: agentrun.v1.ToolCall
-	(*Draft)(nil),                    // 43: agentrun.v1.Draft
+	(*AskBudgetRequest)(nil),         // 15: agentrun.v1.AskBudgetRequest
+	(*AskBudgetResponse)(nil),        // 16: agentrun.v1.AskBudgetResponse
+	(*GetAttachmentRequest)(nil),     // 17: agentrun.v1.GetAttachmentRequest
+	(*GetAttachmentResponse)(nil),    // 18: agentrun.v1.GetAttachmentResponse
+	(*PrepareWaitRequest)(nil),       // 19: agentrun.v1.PrepareWaitRequest
+	(*PrepareWaitResponse)(nil),      // 20: agentrun.v1.PrepareWaitResponse
+	(*SpawnRequest)(nil),             // 21: agentrun.v1.SpawnRequest
+	(*SpawnResponse)(nil),            // 22: agentrun.v1.SpawnResponse
+	(*SendRequest)(nil),              // 23: agentrun.v1.SendRequest
+	(*SendResponse)(nil),             // 24: agentrun.v1.SendResponse
+	(*GetChildFilesRequest)(nil),     // 25: agentrun.v1.GetChildFilesRequest
+	(*GetChildFilesResponse)(nil),    // 26: agentrun.v1.GetChildFilesResponse
+	(*PutBlobRequest)(nil),           // 27: agentrun.v1.PutBlobRequest
+	(*PutBlobResponse)(nil),          // 28: agentrun.v1.PutBlobResponse
+	(*GetBlobRequest)(nil),           // 29: agentrun.v1.GetBlobRequest
+	(*GetBlobResponse)(nil),          // 30: agentrun.v1.GetBlobResponse
+	(*ShowDraftRequest)(nil),         // 31: agentrun.v1.ShowDraftRequest
+	(*ShowDraftResponse)(nil),        // 32: agentrun.v1.ShowDraftResponse
+	(*ReportRequest_SetupEnded)(nil), // 33: agentrun.v1.ReportRequest.SetupEnded
+	(*ReportRequest_TurnTaken)(nil),  // 34: agentrun.v1.ReportRequest.TurnTaken
+	(*ReportRequest_Leaving)(nil),    // 35: agentrun.v1.ReportRequest.Leaving
+	(*SpawnRequest_Child)(nil),       // 36: agentrun.v1.SpawnRequest.Child
+	(*SpawnResponse_Result)(nil),     // 37: agentrun.v1.SpawnResponse.Result
+	(*WorkerConfig)(nil),             // 38: agentrun.v1.WorkerConfig
+	(*Segment)(nil),                  // 39: agentrun.v1.Segment
+	(*Input)(nil),                    // 40: agentrun.v1.Input
+	(*Usage)(nil),                    // 41: agentrun.v1.Usage
+	(*TurnEnded)(nil),                // 42: agentrun.v1.TurnEnded
+	(*Failure)(nil),                  // 43: agentrun.v1.Failure
+	(*TurnEnded_OverBudget)(nil),     // 44: agentrun.v1.TurnEnded.OverBudget
+	(*ToolUse)(nil),                  // 45: agentrun.v1.ToolUse
+	(*WaitForEvents)(nil),            // 46: agentrun.v1.WaitForEvents
+	(*ToolCall)(nil),                 // 47: agentrun.v1.ToolCall
+	(*Draft)(nil),                    // 48: agentrun.v1.Draft
 }
 var file_agentrun_v1_worker_proto_depIdxs = []int32{
-	34, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
-	35, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
-	36, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
+	38, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
+	39, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
+	40, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
 	10, // 3: agentrun.v1.WatchResponse.state:type_name -> agentrun.v1.RunState
 	0,  // 4: agentrun.v1.RunState.mode:type_name -> agentrun.v1.RunState.Mode
-	37, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
+	41, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
 	12, // 6: agentrun.v1.Progress.store_trouble:type_name -> agentrun.v1.StoreTrouble
 	11, // 7: agentrun.v1.ReportRequest.progress:type_name -> agentrun.v1.Progress
-	29, // 8: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
-	30, // 9: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
-	38, // 10: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
-	31, // 11: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
-	39, // 12: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
+	33, // 8: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
+	34, // 9: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
+	42, // 10: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
+	35, // 11: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
+	43, // 12: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
 	10, // 13: agentrun.v1.ReportResponse.state:type_name -> agentrun.v1.RunState
-	40, // 14: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
-	41, // 15: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
-	42, // 16: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
-	32, // 17: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
-	33, // 18: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
-	43, // 19: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
-	1,  // 20: agentrun.v1.ReportRequest.Leaving.cause:type_name -> agentrun.v1.ReportRequest.Leaving.Cause
-	2,  // 21: agentrun.v1.WorkerService.GetConfig:input_type -> agentrun.v1.GetConfigRequest
-	4,  // 22: agentrun.v1.WorkerService.ReadTranscript:input_type -> agentrun.v1.ReadTranscriptRequest
-	6,  // 23: agentrun.v1.WorkerService.Append:input_type -> agentrun.v1.AppendRequest
-	8,  // 24: agentrun.v1.WorkerService.Watch:input_type -> agentrun.v1.WatchRequest
-	13, // 25: agentrun.v1.WorkerService.Report:input_type -> agentrun.v1.ReportRequest
-	15, // 26: agentrun.v1.WorkerService.PrepareWait:input_type -> agentrun.v1.PrepareWaitRequest
-	17, // 27: agentrun.v1.WorkerService.Spawn:input_type -> agentrun.v1.SpawnRequest
-	19, // 28: agentrun.v1.WorkerService.Send:input_type -> agentrun.v1.SendRequest
-	21, // 29: agentrun.v1.WorkerService.GetChildFiles:input_type -> agentrun.v1.GetChildFilesRequest
-	23, // 30: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
-	25, // 31: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
-	27, // 32: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
-	3,  // 33: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
-	5,  // 34: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
-	7,  // 35: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
-	9,  // 36: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
-	14, // 37: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
-	16, // 38: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
-	18, // 39: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
-	20, // 40: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
-	22, // 41: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
-	24, // 42: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
-	26, // 43: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
-	28, // 44: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
-	33, // [33:45] is the sub-list for method output_type
-	21, // [21:33] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	41, // 14: agentrun.v1.AskBudgetRequest.usage:type_name -> agentrun.v1.Usage
+	44, // 15: agentrun.v1.AskBudgetResponse.refusal:type_name -> agentrun.v1.TurnEnded.OverBudget
+	45, // 16: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
+	46, // 17: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
+	47, // 18: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
+	36, // 19: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
+	37, // 20: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
+	48, // 21: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
+	1,  // 22: agentrun.v1.ReportRequest.Leaving.cause:type_name -> agentrun.v1.ReportRequest.Leaving.Cause
+	2,  // 23: agentrun.v1.WorkerService.GetConfig:input_type -> agentrun.v1.GetConfigRequest
+	4,  // 24: agentrun.v1.WorkerService.ReadTranscript:input_type -> agentrun.v1.ReadTranscriptRequest
+	6,  // 25: agentrun.v1.WorkerService.Append:input_type -> agentrun.v1.AppendRequest
+	8,  // 26: agentrun.v1.WorkerService.Watch:input_type -> agentrun.v1.WatchRequest
+	13, // 27: agentrun.v1.WorkerService.Report:input_type -> agentrun.v1.ReportRequest
+	15, // 28: agentrun.v1.WorkerService.AskBudget:input_type -> agentrun.v1.AskBudgetRequest
+	17, // 29: agentrun.v1.WorkerService.GetAttachment:input_type -> agentrun.v1.GetAttachmentRequest
+	19, // 30: agentrun.v1.WorkerService.PrepareWait:input_type -> agentrun.v1.PrepareWaitRequest
+	21, // 31: agentrun.v1.WorkerService.Spawn:input_type -> agentrun.v1.SpawnRequest
+	23, // 32: agentrun.v1.WorkerService.Send:input_type -> agentrun.v1.SendRequest
+	25, // 33: agentrun.v1.WorkerService.GetChildFiles:input_type -> agentrun.v1.GetChildFilesRequest
+	27, // 34: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
+	29, // 35: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
+	31, // 36: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
+	3,  // 37: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
+	5,  // 38: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
+	7,  // 39: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
+	9,  // 40: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
+	14, // 41: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
+	16, // 42: agentrun.v1.WorkerService.AskBudget:output_type -> agentrun.v1.AskBudgetResponse
+	18, // 43: agentrun.v1.WorkerService.GetAttachment:output_type -> agentrun.v1.GetAttachmentResponse
+	20, // 44: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
+	22, // 45: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
+	24, // 46: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
+	26, // 47: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
+	28, // 48: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
+	30, // 49: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
+	32, // 50: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
+	37, // [37:51] is the sub-list for method output_type
+	23, // [23:37] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_worker_proto_init() }
@@ -2201,7 +2410,7 @@ func file_agentrun_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_worker_proto_rawDesc), len(file_agentrun_v1_worker_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   32,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -45,6 +45,11 @@ const (
 	WorkerServiceWatchProcedure = "/agentrun.v1.WorkerService/Watch"
 	// WorkerServiceReportProcedure is the fully-qualified name of the WorkerService's Report RPC.
 	WorkerServiceReportProcedure = "/agentrun.v1.WorkerService/Report"
+	// WorkerServiceAskBudgetProcedure is the fully-qualified name of the WorkerService's AskBudget RPC.
+	WorkerServiceAskBudgetProcedure = "/agentrun.v1.WorkerService/AskBudget"
+	// WorkerServiceGetAttachmentProcedure is the fully-qualified name of the WorkerService's
+	// GetAttachment RPC.
+	WorkerServiceGetAttachmentProcedure = "/agentrun.v1.WorkerService/GetAttachment"
 	// WorkerServicePrepareWaitProcedure is the fully-qualified name of the WorkerService's PrepareWait
 	// RPC.
 	WorkerServicePrepareWaitProcedure = "/agentrun.v1.WorkerService/PrepareWait"
@@ -76,6 +81,10 @@ type WorkerServiceClient interface {
 	Watch(context.Context, *connect.Request[v1.WatchRequest]) (*connect.ServerStreamForClient[v1.WatchResponse], error)
 	// Report tells the run what its worker did.
 	Report(context.Context, *connect.Request[v1.ReportRequest]) (*connect.Response[v1.ReportResponse], error)
+	// AskBudget says whether the namespace's budgets allow one more model call.
+	AskBudget(context.Context, *connect.Request[v1.AskBudgetRequest]) (*connect.Response[v1.AskBudgetResponse], error)
+	// GetAttachment streams a file that came with one of the run's inputs.
+	GetAttachment(context.Context, *connect.Request[v1.GetAttachmentRequest]) (*connect.ServerStreamForClient[v1.GetAttachmentResponse], error)
 	// PrepareWait checks a wait_for_events call, and says how to record it.
 	PrepareWait(context.Context, *connect.Request[v1.PrepareWaitRequest]) (*connect.Response[v1.PrepareWaitResponse], error)
 	// Spawn creates children.
@@ -133,6 +142,18 @@ func NewWorkerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(workerServiceMethods.ByName("Report")),
 			connect.WithClientOptions(opts...),
 		),
+		askBudget: connect.NewClient[v1.AskBudgetRequest, v1.AskBudgetResponse](
+			httpClient,
+			baseURL+WorkerServiceAskBudgetProcedure,
+			connect.WithSchema(workerServiceMethods.ByName("AskBudget")),
+			connect.WithClientOptions(opts...),
+		),
+		getAttachment: connect.NewClient[v1.GetAttachmentRequest, v1.GetAttachmentResponse](
+			httpClient,
+			baseURL+WorkerServiceGetAttachmentProcedure,
+			connect.WithSchema(workerServiceMethods.ByName("GetAttachment")),
+			connect.WithClientOptions(opts...),
+		),
 		prepareWait: connect.NewClient[v1.PrepareWaitRequest, v1.PrepareWaitResponse](
 			httpClient,
 			baseURL+WorkerServicePrepareWaitProcedure,
@@ -185,6 +206,8 @@ type workerServiceClient struct {
 	append         *connect.Client[v1.AppendRequest, v1.AppendResponse]
 	watch          *connect.Client[v1.WatchRequest, v1.WatchResponse]
 	report         *connect.Client[v1.ReportRequest, v1.ReportResponse]
+	askBudget      *connect.Client[v1.AskBudgetRequest, v1.AskBudgetResponse]
+	getAttachment  *connect.Client[v1.GetAttachmentRequest, v1.GetAttachmentResponse]
 	prepareWait    *connect.Client[v1.PrepareWaitRequest, v1.PrepareWaitResponse]
 	spawn          *connect.Client[v1.SpawnRequest, v1.SpawnResponse]
 	send           *connect.Client[v1.SendRequest, v1.SendResponse]
@@ -217,6 +240,16 @@ func (c *workerServiceClient) Watch(ctx context.Context, req *connect.Request[v1
 // Report calls agentrun.v1.WorkerService.Report.
 func (c *workerServiceClient) Report(ctx context.Context, req *connect.Request[v1.ReportRequest]) (*connect.Response[v1.ReportResponse], error) {
 	return c.report.CallUnary(ctx, req)
+}
+
+// AskBudget calls agentrun.v1.WorkerService.AskBudget.
+func (c *workerServiceClient) AskBudget(ctx context.Context, req *connect.Request[v1.AskBudgetRequest]) (*connect.Response[v1.AskBudgetResponse], error) {
+	return c.askBudget.CallUnary(ctx, req)
+}
+
+// GetAttachment calls agentrun.v1.WorkerService.GetAttachment.
+func (c *workerServiceClient) GetAttachment(ctx context.Context, req *connect.Request[v1.GetAttachmentRequest]) (*connect.ServerStreamForClient[v1.GetAttachmentResponse], error) {
+	return c.getAttachment.CallServerStream(ctx, req)
 }
 
 // PrepareWait calls agentrun.v1.WorkerService.PrepareWait.
@@ -267,6 +300,10 @@ type WorkerServiceHandler interface {
 	Watch(context.Context, *connect.Request[v1.WatchRequest], *connect.ServerStream[v1.WatchResponse]) error
 	// Report tells the run what its worker did.
 	Report(context.Context, *connect.Request[v1.ReportRequest]) (*connect.Response[v1.ReportResponse], error)
+	// AskBudget says whether the namespace's budgets allow one more model call.
+	AskBudget(context.Context, *connect.Request[v1.AskBudgetRequest]) (*connect.Response[v1.AskBudgetResponse], error)
+	// GetAttachment streams a file that came with one of the run's inputs.
+	GetAttachment(context.Context, *connect.Request[v1.GetAttachmentRequest], *connect.ServerStream[v1.GetAttachmentResponse]) error
 	// PrepareWait checks a wait_for_events call, and says how to record it.
 	PrepareWait(context.Context, *connect.Request[v1.PrepareWaitRequest]) (*connect.Response[v1.PrepareWaitResponse], error)
 	// Spawn creates children.
@@ -318,6 +355,18 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 		WorkerServiceReportProcedure,
 		svc.Report,
 		connect.WithSchema(workerServiceMethods.ByName("Report")),
+		connect.WithHandlerOptions(opts...),
+	)
+	workerServiceAskBudgetHandler := connect.NewUnaryHandler(
+		WorkerServiceAskBudgetProcedure,
+		svc.AskBudget,
+		connect.WithSchema(workerServiceMethods.ByName("AskBudget")),
+		connect.WithHandlerOptions(opts...),
+	)
+	workerServiceGetAttachmentHandler := connect.NewServerStreamHandler(
+		WorkerServiceGetAttachmentProcedure,
+		svc.GetAttachment,
+		connect.WithSchema(workerServiceMethods.ByName("GetAttachment")),
 		connect.WithHandlerOptions(opts...),
 	)
 	workerServicePrepareWaitHandler := connect.NewUnaryHandler(
@@ -374,6 +423,10 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 			workerServiceWatchHandler.ServeHTTP(w, r)
 		case WorkerServiceReportProcedure:
 			workerServiceReportHandler.ServeHTTP(w, r)
+		case WorkerServiceAskBudgetProcedure:
+			workerServiceAskBudgetHandler.ServeHTTP(w, r)
+		case WorkerServiceGetAttachmentProcedure:
+			workerServiceGetAttachmentHandler.ServeHTTP(w, r)
 		case WorkerServicePrepareWaitProcedure:
 			workerServicePrepareWaitHandler.ServeHTTP(w, r)
 		case WorkerServiceSpawnProcedure:
@@ -415,6 +468,14 @@ func (UnimplementedWorkerServiceHandler) Watch(context.Context, *connect.Request
 
 func (UnimplementedWorkerServiceHandler) Report(context.Context, *connect.Request[v1.ReportRequest]) (*connect.Response[v1.ReportResponse], error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.Report is not implemented"))
+}
+
+func (UnimplementedWorkerServiceHandler) AskBudget(context.Context, *connect.Request[v1.AskBudgetRequest]) (*connect.Response[v1.AskBudgetResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.AskBudget is not implemented"))
+}
+
+func (UnimplementedWorkerServiceHandler) GetAttachment(context.Context, *connect.Request[v1.GetAttachmentRequest], *connect.ServerStream[v1.GetAttachmentResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.GetAttachment is not implemented"))
 }
 
 func (UnimplementedWorkerServiceHandler) PrepareWait(context.Context, *connect.Request[v1.PrepareWaitRequest]) (*connect.Response[v1.PrepareWaitResponse], error) {
