@@ -133,7 +133,7 @@ func (ModelConfig_Platform) EnumDescriptor() ([]byte, []int) {
 }
 
 // WorkerConfig travels by the gateway, since the kubelet would expand $(VAR) in
-// users' text. It holds no secret, only names of variables and folders.
+// users' text. Of a run's Secrets it holds only names of variables and folders.
 type WorkerConfig struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	RunName string                 `protobuf:"bytes,1,opt,name=run_name,json=runName,proto3" json:"run_name,omitempty"`
@@ -153,6 +153,11 @@ type WorkerConfig struct {
 	ExceptCommands []string `protobuf:"bytes,11,rep,name=except_commands,json=exceptCommands,proto3" json:"except_commands,omitempty"`
 	// The ACP agent, which may have no model.
 	Acp *AcpConfig `protobuf:"bytes,15,opt,name=acp,proto3" json:"acp,omitempty"`
+	// Why the execution before this one was lost. Empty if it was not.
+	PreviousLoss string `protobuf:"bytes,20,opt,name=previous_loss,json=previousLoss,proto3" json:"previous_loss,omitempty"`
+	// The installation's proxy, if it has a password: the one secret here.
+	HttpProxy  string `protobuf:"bytes,21,opt,name=http_proxy,json=httpProxy,proto3" json:"http_proxy,omitempty"`
+	HttpsProxy string `protobuf:"bytes,22,opt,name=https_proxy,json=httpsProxy,proto3" json:"https_proxy,omitempty"`
 	// The JSON Schema of finish_task's output. Empty if the run asks for none.
 	OutputSchema  string `protobuf:"bytes,30,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -271,6 +276,27 @@ func (x *WorkerConfig) GetAcp() *AcpConfig {
 		return x.Acp
 	}
 	return nil
+}
+
+func (x *WorkerConfig) GetPreviousLoss() string {
+	if x != nil {
+		return x.PreviousLoss
+	}
+	return ""
+}
+
+func (x *WorkerConfig) GetHttpProxy() string {
+	if x != nil {
+		return x.HttpProxy
+	}
+	return ""
+}
+
+func (x *WorkerConfig) GetHttpsProxy() string {
+	if x != nil {
+		return x.HttpsProxy
+	}
+	return ""
 }
 
 func (x *WorkerConfig) GetOutputSchema() string {
@@ -922,7 +948,7 @@ var File_agentrun_v1_config_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\n" +
-	"\x18agentrun/v1/config.proto\x12\vagentrun.v1\"\x89\x04\n" +
+	"\x18agentrun/v1/config.proto\x12\vagentrun.v1\"\xee\x04\n" +
 	"\fWorkerConfig\x12\x19\n" +
 	"\brun_name\x18\x01 \x01(\tR\arunName\x12\x1f\n" +
 	"\vparent_name\x18\x02 \x01(\tR\n" +
@@ -939,6 +965,11 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	" \x01(\v2\x1c.agentrun.v1.WorkspaceConfigR\tworkspace\x12'\n" +
 	"\x0fexcept_commands\x18\v \x03(\tR\x0eexceptCommands\x12(\n" +
 	"\x03acp\x18\x0f \x01(\v2\x16.agentrun.v1.AcpConfigR\x03acp\x12#\n" +
+	"\rprevious_loss\x18\x14 \x01(\tR\fpreviousLoss\x12\x1d\n" +
+	"\n" +
+	"http_proxy\x18\x15 \x01(\tR\thttpProxy\x12\x1f\n" +
+	"\vhttps_proxy\x18\x16 \x01(\tR\n" +
+	"httpsProxy\x12#\n" +
 	"\routput_schema\x18\x1e \x01(\tR\foutputSchema\"\x90\x01\n" +
 	"\tAcpConfig\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x18\n" +
