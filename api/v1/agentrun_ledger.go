@@ -154,6 +154,11 @@ type Inbox struct {
 	// +optional
 	Event *InputMark `json:"event,omitempty"`
 
+	// lastReviving is the number of the last event that may bring back a run that has finished.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	LastReviving int64 `json:"lastReviving,omitempty"`
+
 	// receipts say what became of the AgentMessages that were read last. One is
 	// dropped only after its message's own status says the same.
 	// +optional

@@ -67,6 +67,12 @@ type AgentRunStatus struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Output *runtime.RawExtension `json:"output,omitempty"`
 
+	// pullRequests are those that the run has opened or works on: the latest in each repository.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	PullRequests []PullRequest `json:"pullRequests,omitempty"`
+
 	// notification is the one thing, if any, that a person should hear of this run.
 	// +optional
 	Notification *Notification `json:"notification,omitempty"`

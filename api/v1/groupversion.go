@@ -47,6 +47,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&AgentTemplate{}, &AgentTemplateList{},
 		&AgentMessage{}, &AgentMessageList{},
 		&AgentSignIn{}, &AgentSignInList{},
+		&AgentTrigger{}, &AgentTriggerList{},
 		&AgentBudget{}, &AgentBudgetList{},
 		&AgentPriceList{}, &AgentPriceListList{},
 	)

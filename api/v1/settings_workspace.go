@@ -77,6 +77,11 @@ type Repository struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	SecretName string `json:"secretName,omitempty"`
+
+	// forge is GitHub, GitLab or Gitea, for pull requests and comments. It is known without
+	// this for github.com, gitlab.com, codeberg.org and a repository that a trigger watches.
+	// +optional
+	Forge ForgeType `json:"forge,omitempty"`
 }
 
 // GitIdentity is the author of commits.

@@ -1059,6 +1059,15 @@ spec:
                           maxItems: 64
                           type: array
                           x-kubernetes-list-type: atomic
+                        forge:
+                          description: |-
+                            forge is GitHub, GitLab or Gitea, for pull requests and comments. It is known without
+                            this for github.com, gitlab.com, codeberg.org and a repository that a trigger watches.
+                          enum:
+                          - GitHub
+                          - GitLab
+                          - Gitea
+                          type: string
                         path:
                           description: path is the folder under /workspace. The default
                             is the last part of url.
@@ -1672,6 +1681,12 @@ spec:
                         format: int64
                         minimum: 0
                         type: integer
+                      lastReviving:
+                        description: lastReviving is the number of the last event
+                          that may bring back a run that has finished.
+                        format: int64
+                        minimum: 0
+                        type: integer
                       messagesTaken:
                         description: messagesTaken is the order up to which no AgentMessage
                           is pending.
@@ -2096,6 +2111,57 @@ spec:
                 - Error
                 - Cancelled
                 type: string
+              pullRequests:
+                description: 'pullRequests are those that the run has opened or works
+                  on: the latest in each repository.'
+                items:
+                  description: PullRequest is a pull request that a run has opened,
+                    or works on.
+                  properties:
+                    checks:
+                      description: 'checks sums up the checks of its head commit:
+                        Pending, Passed, Failed or None.'
+                      enum:
+                      - Pending
+                      - Passed
+                      - Failed
+                      - None
+                      type: string
+                    number:
+                      description: number is its number there.
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    repository:
+                      description: repository is the address of its repository.
+                      maxLength: 512
+                      type: string
+                    state:
+                      description: state is Open, Merged or Closed. It is kept up
+                        to date only while a trigger follows the pull request.
+                      enum:
+                      - Open
+                      - Merged
+                      - Closed
+                      type: string
+                    trigger:
+                      description: trigger names the AgentTrigger that follows it,
+                        if one does.
+                      maxLength: 63
+                      type: string
+                    url:
+                      description: url is the pull request's page.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - number
+                  - repository
+                  - state
+                  - url
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               reason:
                 description: reason is one word for why the run is in its phase, or
                   what holds it up.

@@ -949,6 +949,15 @@ spec:
                           maxItems: 64
                           type: array
                           x-kubernetes-list-type: atomic
+                        forge:
+                          description: |-
+                            forge is GitHub, GitLab or Gitea, for pull requests and comments. It is known without
+                            this for github.com, gitlab.com, codeberg.org and a repository that a trigger watches.
+                          enum:
+                          - GitHub
+                          - GitLab
+                          - Gitea
+                          type: string
                         path:
                           description: path is the folder under /workspace. The default
                             is the last part of url.

@@ -11,3 +11,4 @@ resources:
   - agentrun.dev_agentruns.yaml
   - agentrun.dev_agentsignins.yaml
   - agentrun.dev_agenttemplates.yaml
+  - agentrun.dev_agenttriggers.yaml

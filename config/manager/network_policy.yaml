@@ -1,4 +1,4 @@
-# Only workers may connect to the gateway. People come by port-forward, which no policy sees.
+# Only workers and triggers' listeners may connect to the gateway. People come by port-forward, which no policy sees.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -16,6 +16,10 @@ spec:
           podSelector:
             matchExpressions:
               - {key: agentrun.dev/run, operator: Exists}
+        - namespaceSelector: {}
+          podSelector:
+            matchExpressions:
+              - {key: agentrun.dev/listener, operator: Exists}
       ports:
         - port: 8443
     - ports:

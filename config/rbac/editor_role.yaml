@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [agentrun.dev]
-    resources: [agentruns, agenttemplates, agentmessages]
+    resources: [agentruns, agenttemplates, agentmessages, agenttriggers]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [agentrun.dev]
     resources: [agentruns]
@@ -21,5 +21,5 @@ rules:
     verbs: [get, create]
   # Status is the manager's record of what happened, so nobody else writes it.
   - apiGroups: [agentrun.dev]
-    resources: [agentruns/status, agentmessages/status]
+    resources: [agentruns/status, agentmessages/status, agenttriggers/status]
     verbs: [get]

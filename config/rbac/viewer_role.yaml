@@ -6,8 +6,8 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [agentrun.dev]
-    resources: [agentruns, agenttemplates, agentmessages]
+    resources: [agentruns, agenttemplates, agentmessages, agenttriggers]
     verbs: [get, list, watch]
   - apiGroups: [agentrun.dev]
-    resources: [agentruns/status, agentmessages/status]
+    resources: [agentruns/status, agentmessages/status, agenttriggers/status]
     verbs: [get]
