@@ -1,12 +1,13 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
+	"regexp"
 	"strings"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -22,66 +23,102 @@ const (
 	actionTimeout = 2 * steer.Patience
 )
 
-// serveAction answers with a sentence for the user.
-func (d *Dashboard) serveAction(w http.ResponseWriter, r *http.Request) {
-	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-	if err := r.ParseForm(); err != nil {
-		http.Error(w, "Cannot read the form: "+err.Error(), http.StatusBadRequest)
-		return
-	}
-	run := d.Board.Run(r.PathValue("namespace"), r.PathValue("name"))
-	if run == nil || string(run.UID) != r.PostForm.Get("uid") {
-		http.Error(w, "This run has been deleted.", http.StatusNotFound)
-		return
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
-	defer cancel()
-	outcome, err := d.act(ctx, run.DeepCopy(), r.PostForm)
-	if err != nil {
-		http.Error(w, plaintext.Printable(err.Error()), http.StatusUnprocessableEntity)
-		return
-	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, outcome)
+var attemptKey = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
+
+// submission is a form that the user has sent.
+type submission struct {
+	*http.Request
+	text string
+	// key is the same when the browser repeats an attempt whose outcome it has not learnt.
+	key string
 }
 
-func (d *Dashboard) act(ctx context.Context, run *v1.AgentRun, form url.Values) (outcome string, err error) {
-	text, err := input.Read(strings.NewReader(form.Get("text")))
-	if err != nil {
-		return "", fmt.Errorf("the text was not sent: %w", err)
-	}
-	switch verb := form.Get("verb"); verb {
-	case "send":
-		if text == "" {
-			return "", errors.New("the message is empty")
+// outcome is a sentence for the user, and perhaps the address to show next.
+type outcome struct{ text, next string }
+
+// action serves a form. 504 tells the browser to keep its key, since a write may have happened.
+func action(act func(context.Context, submission) (outcome, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		form, err := readSubmission(r)
+		var done outcome
+		if err == nil {
+			ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
+			defer cancel()
+			done, err = act(ctx, form)
 		}
-		return d.deliver(ctx, "message", steer.Message(run, text))
-	case "approve":
-		return d.deliver(ctx, "approval", steer.Decision(run, form.Get("call"), v1.Approve, text))
-	case "deny":
-		return d.deliver(ctx, "denial", steer.Decision(run, form.Get("call"), v1.Deny, text))
-	case "cancel":
-		return "cancelled " + run.Name, steer.Cancel(ctx, d.Cluster, run, v1.CancelTree)
-	case "cancel-self":
-		return "cancelled " + run.Name + ", but not its descendants", steer.Cancel(ctx, d.Cluster, run, v1.CancelSelf)
-	case "undo-cancel":
-		return "a message can bring " + run.Name + " back", steer.Cancel(ctx, d.Cluster, run, "")
-	default:
-		return "", fmt.Errorf("there is no action %q", verb)
+		switch {
+		case errors.Is(err, steer.ErrNoAnswer):
+			http.Error(w, "No reply from the cluster, so this may or may not have arrived. Send it again: it arrives only once.", http.StatusGatewayTimeout)
+		case err != nil:
+			http.Error(w, plaintext.Printable(err.Error()), http.StatusUnprocessableEntity)
+		default:
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			w.Header().Set("Location", done.next)
+			_, _ = io.WriteString(w, done.text)
+		}
 	}
 }
 
-func (d *Dashboard) deliver(ctx context.Context, what string, message *v1.AgentMessage) (string, error) {
-	if err := d.Cluster.Create(ctx, message); err != nil {
-		return "", fmt.Errorf("the %s was not sent: %w", what, err)
+func readSubmission(r *http.Request) (submission, error) {
+	// The whole form fits in memory, so no temporary file is left behind.
+	if err := cmp.Or(r.ParseForm(), r.ParseMultipartForm(maxFormBytes)); err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return submission{}, fmt.Errorf("cannot read the form: %w", err)
+	}
+	text, err := input.Read(strings.NewReader(r.PostFormValue("text")))
+	if err != nil {
+		return submission{}, fmt.Errorf("the text was not sent: %w", err)
+	}
+	key := r.PostFormValue("key")
+	if key != "" && !attemptKey.MatchString(key) {
+		return submission{}, errors.New("the form's key must be up to 32 lower-case letters and digits")
+	}
+	return submission{r, text, key}, nil
+}
+
+func (d *Dashboard) actOnRun(ctx context.Context, form submission) (outcome, error) {
+	run := d.Board.Run(form.PathValue("namespace"), form.PathValue("name")).DeepCopy()
+	if run == nil || string(run.UID) != form.PostFormValue("uid") {
+		return outcome{}, errors.New("this run has been deleted")
+	}
+	switch verb := form.PostFormValue("verb"); verb {
+	case "send":
+		if form.text == "" {
+			return outcome{}, errors.New("the message is empty")
+		}
+		message := steer.Message(run, form.text)
+		// The question that the user read, which need not be the one that is open now.
+		message.Spec.Answers = form.PostFormValue("answers")
+		return d.deliver(ctx, "message", message, form)
+	case "approve":
+		return d.deliver(ctx, "approval", steer.Decision(run, form.PostFormValue("call"), v1.Approve, form.text), form)
+	case "deny":
+		return d.deliver(ctx, "denial", steer.Decision(run, form.PostFormValue("call"), v1.Deny, form.text), form)
+	case "cancel":
+		return outcome{text: "cancelled " + run.Name}, steer.Cancel(ctx, d.Cluster, run, v1.CancelTree)
+	case "cancel-self":
+		return outcome{text: "cancelled " + run.Name + ", but not its descendants"}, steer.Cancel(ctx, d.Cluster, run, v1.CancelSelf)
+	case "undo-cancel":
+		return outcome{text: "a message can bring " + run.Name + " back"}, steer.Cancel(ctx, d.Cluster, run, "")
+	default:
+		return outcome{}, fmt.Errorf("there is no action %q", verb)
+	}
+}
+
+func (d *Dashboard) deliver(ctx context.Context, what string, message *v1.AgentMessage, form submission) (outcome, error) {
+	if form.key != "" {
+		message.Name = message.Spec.Run + "-" + form.key
+	}
+	if err := steer.Send(ctx, d.Cluster, message); err != nil {
+		return outcome{}, fmt.Errorf("the %s was not sent: %w", what, err)
 	}
 	message, err := steer.Outcome(ctx, d.Cluster, message)
 	switch {
 	case err != nil:
 		// No failure, which would invite the user to send it again.
-		return fmt.Sprintf("%s sent, but what became of it is not known: %v", what, err), nil
+		return outcome{text: fmt.Sprintf("%s sent, but what became of it is not known: %v", what, err)}, nil
 	case message.Status.Phase == v1.MessageRejected:
-		return "", errors.New(what + " " + steer.Describe(message))
+		return outcome{}, errors.New(what + " " + steer.Describe(message))
 	}
-	return what + " " + steer.Describe(message), nil
+	return outcome{text: what + " " + steer.Describe(message)}, nil
 }

@@ -29,6 +29,7 @@ type Dashboard struct {
 	Context, Namespace string
 
 	gateway gateway
+	probe   probe
 }
 
 var pages = map[string]func(*visit) page{
@@ -49,7 +50,7 @@ func (d *Dashboard) Handler(g *guard.Guard) http.Handler {
 		private.HandleFunc("GET /api/live"+pattern, func(w http.ResponseWriter, r *http.Request) { d.serveLive(w, r, open) })
 	}
 	private.HandleFunc("GET /api/session", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
-	private.HandleFunc("POST /api/runs/{namespace}/{name}", d.serveAction)
+	private.HandleFunc("POST /api/runs/{namespace}/{name}", action(d.actOnRun))
 	public.Handle("GET /assets/{file}", http.FileServerFS(files))
 	public.HandleFunc("POST /api/session", g.SignIn)
 	public.Handle("/api/", g.SignedIn(private))

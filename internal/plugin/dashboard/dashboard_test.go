@@ -85,6 +85,9 @@ func (s *site) page(path, want string) string {
 		if err := socket.ReadJSON(&f); err != nil {
 			s.t.Fatalf("%s never held %q: %v\n%s", path, want, err, html)
 		}
+		if len(f.Patches) == 0 {
+			continue
+		}
 		if html = string(f.Patches[0].HTML); strings.Contains(html, want) {
 			return html
 		}
@@ -110,25 +113,28 @@ func newRun(name, parent string, phase v1.Phase, created int64) *v1.AgentRun {
 
 func TestPagesListTheRightRunsInOrder(t *testing.T) {
 	labelled := newRun("new", "", v1.PhaseInProgress, 9)
-	labelled.Labels, labelled.Spec.Prompt = map[string]string{"team": "web"}, strings.Repeat("x ", 500)+"Translate the Menü"+strings.Repeat(" x", 500)
+	labelled.Labels, labelled.Spec.Prompt = map[string]string{"team": "web"}, strings.Repeat("x ", 500)+"Translate the Menü, with retries=3, at https://example.test/?a=b===c"+strings.Repeat(" x", 500)
 	s := newSite(t, labelled, newRun("root", "", v1.PhaseWaitingForEvents, 1), newRun("orphan", "gone", v1.PhaseError, 1),
 		newRun("done", "root", v1.PhaseSuccess, 2), newRun("first", "root", v1.PhaseWaitingForEvents, 3), newRun("second", "root", "", 4),
 		newRun("failed", "root", v1.PhaseError, 5), newRun("asks", "root", v1.PhaseBlocked, 6))
 	for name, tt := range map[string]struct{ path, want string }{
-		"roots that need attention, then the newest": {"/", "orphan new root"},
+		"roots that need attention, then the newest": {"/", "root orphan new"},
 		"a phase, with children":                     {"/?children=yes&phase=Error", "failed orphan"},
 		"a search finds children":                    {"/?q=+SEC+", "second"},
 		"any part of a prompt, in any spelling":      {"/?q=menu%CC%88", "new"},
 		"a label and a word":                         {"/?q=team%3Dweb+ne", "new"},
-		"another namespace":                          {"/?namespace=other", ""},
-		"a parent's list":                            {"/?parent=root", "asks failed first second done"},
-		"a parent's pills":                           {"/runs/ns/root/details", "asks failed first second done"},
+		"a prompt's word that looks like a label":    {"/?q=retries%3D3", "new"},
+		"an address":                   {"/?q=" + url.QueryEscape("https://example.test/?a=b===c"), "new"},
+		"a tree in which a child asks": {"/?phase=Blocked", "root"},
+		"what needs a person":          {"/?phase=NeedsYou&children=yes", "asks root"},
+		"another namespace":            {"/?namespace=other", ""},
+		"a parent's list":              {"/?parent=root", "asks failed first second done"},
+		"a parent's pills":             {"/runs/ns/root/details", "asks failed first second done"},
 	} {
 		if got := s.runsOn(tt.path); got != tt.want {
 			t.Errorf("%s: got %q, want %q", name, got, tt.want)
 		}
 	}
-	s.page("/?q=a%3D%3D%3Db", "is no label selector")
 }
 
 func TestAPageHoldsOnlySoManyRuns(t *testing.T) {

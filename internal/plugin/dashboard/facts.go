@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 )
 
 type fact struct{ Name, Value string }
@@ -24,15 +25,19 @@ type factGroup struct {
 func (r runView) Facts() []factGroup {
 	status := r.Status
 	settings := *cmp.Or(status.Settings, &r.Spec.Settings)
+	reason := status.Reason
+	if reason == v1.ReasonYielded {
+		reason = "Waits for the next event"
+	}
 	about := []fact{
 		{"Namespace", r.Namespace},
-		{"Created", r.CreationTimestamp.Local().Format("Jan 2 15:04:05")},
+		{"Created", r.CreationTimestamp.Local().Format(timeLayout)},
 		{"Agent", agentName(settings.Agent)},
-		{"Model", cmp.Or(settings.Model, &v1.Model{}).Name},
+		{"Model", modelName(&settings)},
 		{"Template", r.Spec.TemplateName},
 		{"Image", settings.Image},
 		{"Pod", cmp.Or(status.Execution, &v1.Execution{}).PodName},
-		{"Reason", status.Reason},
+		{"Reason", reason},
 		{"Labels", strings.ReplaceAll(labels.Set(r.Labels).String(), ",", " ")},
 	}
 	if resume := status.LastResume; resume != nil && status.Usage.Turns > 1 {
@@ -43,6 +48,14 @@ func (r runView) Facts() []factGroup {
 		groups[i].Facts = slices.DeleteFunc(groups[i].Facts, func(f fact) bool { return f.Value == "" })
 	}
 	return slices.DeleteFunc(groups, func(group factGroup) bool { return len(group.Facts) == 0 })
+}
+
+// modelName is empty for a command agent, which gets its template's model and does not use it.
+func modelName(settings *v1.Settings) string {
+	if settings.Model == nil || len(agentrun.Command(settings)) > 0 {
+		return ""
+	}
+	return settings.Model.Name
 }
 
 func agentName(agent *v1.Agent) string {

@@ -1,9 +1,7 @@
 package dashboard
 
 import (
-	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -18,52 +16,57 @@ type filter struct {
 	Search, Namespace, Parent string
 	// Children are otherwise listed only under a parent or by a search.
 	Children bool
-	// Problem says what is wrong with Search.
-	Problem error
 
-	words  []string
+	terms []term
+	// searched holds which terms a run's name and prompt have, since those never change.
+	searched map[types.UID][]bool
+}
+
+// term is one word of a search. One such as retries=3 may be in a prompt, or select a label.
+type term struct {
+	word   string
 	labels labels.Selector
-	// searched holds whether a run has the words, since its name and prompt never change.
-	searched map[types.UID]bool
 }
 
 func parseFilter(query url.Values) filter {
 	f := filter{
 		Search: query.Get("q"), Namespace: query.Get("namespace"), Parent: query.Get("parent"), Children: query.Has("children"),
-		labels: labels.Everything(), searched: map[types.UID]bool{},
+		searched: map[types.UID][]bool{},
 	}
 	for word := range strings.FieldsSeq(f.Search) {
-		if !strings.Contains(word, "=") {
-			f.words = append(f.words, fold(word))
-		} else if requirements, err := labels.ParseToRequirements(word); err != nil {
-			f.Problem = fmt.Errorf("%s is no label selector: %w", word, err)
-		} else {
-			f.labels = f.labels.Add(requirements...)
+		selector, err := labels.Parse(word)
+		if err != nil || !strings.Contains(word, "=") {
+			selector = labels.Nothing()
 		}
+		f.terms = append(f.terms, term{fold(word), selector})
 	}
 	return f
 }
 
 // matches needs to know whether the run is listed under another.
 func (f filter) matches(run *v1.AgentRun, hasParent bool) bool {
-	searching := len(f.words) > 0 || !f.labels.Empty()
 	switch {
-	case f.Problem != nil, f.Namespace != "" && run.Namespace != f.Namespace, f.Parent != "" && run.Spec.Parent != f.Parent:
+	case f.Namespace != "" && run.Namespace != f.Namespace, f.Parent != "" && run.Spec.Parent != f.Parent:
 		return false
-	case !searching:
+	case len(f.terms) == 0:
 		return !hasParent || f.Children || f.Parent != ""
 	}
-	return f.labels.Matches(labels.Set(run.Labels)) && (len(f.words) == 0 || f.hasWords(run))
+	for i, inText := range f.search(run) {
+		if !inText && !f.terms[i].labels.Matches(labels.Set(run.Labels)) {
+			return false
+		}
+	}
+	return true
 }
 
-func (f filter) hasWords(run *v1.AgentRun) bool {
-	found, known := f.searched[run.UID]
-	if !known {
+func (f filter) search(run *v1.AgentRun) []bool {
+	if f.searched[run.UID] == nil {
 		text := run.Name + " " + fold(run.Spec.Prompt)
-		found = !slices.ContainsFunc(f.words, func(word string) bool { return !strings.Contains(text, word) })
-		f.searched[run.UID] = found
+		for _, term := range f.terms {
+			f.searched[run.UID] = append(f.searched[run.UID], strings.Contains(text, term.word))
+		}
 	}
-	return found
+	return f.searched[run.UID]
 }
 
 func fold(text string) string { return strings.ToLower(norm.NFC.String(text)) }

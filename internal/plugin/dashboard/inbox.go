@@ -16,9 +16,9 @@ type inbox struct {
 func newInboxPage(v *visit) page {
 	query := v.request.URL.Query()
 	return func(now time.Time) content {
-		runs, pager := paginate(display.Inbox(v.Board.All()), query)
+		runs, pager := paginate(display.Inbox(v.Board.All()), query, pageParameter)
 		i := inbox{Pager: pager, Namespaced: v.Namespace == ""}
-		for _, run := range viewsOf(runs, now) {
+		for _, run := range v.viewsOf(runs, now) {
 			if display.NeedsPerson(run.AgentRun) {
 				i.Waiting = append(i.Waiting, run)
 			} else {

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 )
@@ -19,5 +20,6 @@ func (v *visit) surround(c content) (title string, whole template.HTML) {
 	if title = c.Title + " · agentrun"; waiting > 0 {
 		title = fmt.Sprintf("(%d) %s", waiting, title)
 	}
-	return title, render("layout", layout{c, v.Context, v.Namespace, waiting, v.Board.Lost()})
+	lost := cmp.Or(v.Board.Lost(), v.probe.check(v.ctx, v.Cluster, cmp.Or(v.Namespace, "default")))
+	return title, render("layout", layout{c, v.Context, v.Namespace, waiting, lost})
 }

@@ -31,10 +31,10 @@ type content struct {
 	patches []patch
 }
 
-// frame is one message to the browser.
+// frame is one message to the browser. One without patches only shows that the connection lives.
 type frame struct {
 	Title   string  `json:"title"`
-	Patches []patch `json:"patches"`
+	Patches []patch `json:"patches,omitempty"`
 }
 
 // patch is the new content of the element with the id Target.
@@ -80,6 +80,7 @@ func (d *Dashboard) serveLive(w http.ResponseWriter, r *http.Request, open func(
 
 func (v *visit) show(render page, socket *websocket.Conn) {
 	var shown template.HTML
+	var sent time.Time
 	for v.ctx.Err() == nil {
 		changed, began := v.Board.Changed(), time.Now()
 		content := render(began)
@@ -88,8 +89,10 @@ func (v *visit) show(render page, socket *websocket.Conn) {
 		if whole != shown {
 			patches, shown = append([]patch{{Target: "app", HTML: whole}}, patches...), whole
 		}
-		if len(patches) > 0 && socket.WriteJSON(frame{title, patches}) != nil {
-			return
+		if len(patches) > 0 || began.Unix() != sent.Unix() {
+			if sent = began; socket.WriteJSON(frame{title, patches}) != nil {
+				return
+			}
 		}
 		v.awaitNews(changed, min(max(restFactor*time.Since(began), minRest), maxRest))
 	}

@@ -17,18 +17,24 @@ import (
 // maxTextBytes is how much of one text a page shows.
 const maxTextBytes = 256 << 10
 
+// timeLayout has the date, since a run may last for days.
+const timeLayout = "Jan 2 15:04:05"
+
 // Parsed late, since every verb of the plugin would pay for it.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"look":     display.LookOf,
-		"line":     display.Line,
-		"markdown": func(text string) template.HTML { return markdown.Render(shorten(text)) },
-		"text":     func(text string) string { return strings.TrimRight(plaintext.Printable(shorten(text)), "\n") },
-		"code":     plaintext.Exact,
-		"clock":    func(at time.Time) string { return at.Local().Format(time.TimeOnly) },
-		"date":     func(at time.Time) string { return at.Local().Format(time.DateTime) },
-		"span":     duration.HumanDuration,
-		"path":     RunPath,
+		"look":      display.LookOf,
+		"line":      display.Line,
+		"markdown":  func(text string) template.HTML { return markdown.Render(shorten(text)) },
+		"text":      func(text string) string { return strings.TrimRight(plaintext.Printable(shorten(text)), "\n") },
+		"code":      code,
+		"plain":     markdown.Plain,
+		"lines":     strings.Lines,
+		"hasPrefix": strings.HasPrefix,
+		"clock":     func(at time.Time) string { return at.Local().Format(timeLayout) },
+		"date":      func(at time.Time) string { return at.Local().Format(time.DateTime) },
+		"span":      duration.HumanDuration,
+		"path":      RunPath,
 	}).ParseFS(files, "templates/*.html"))
 })
 
@@ -37,6 +43,18 @@ func shorten(text string) string {
 		return text
 	}
 	return plaintext.Shorten(text, maxTextBytes) + "\n(kubectl agentrun logs shows all of it)"
+}
+
+// code shows every character of a text, and marks those that it has to spell out.
+func code(text string) template.HTML {
+	var out strings.Builder
+	plaintext.EachExact(shorten(text), func(part string, spelled bool) {
+		if part = template.HTMLEscapeString(part); spelled {
+			part = "<mark>" + part + "</mark>"
+		}
+		out.WriteString(part)
+	})
+	return template.HTML(out.String())
 }
 
 func render[Data any](name string, data Data) template.HTML {

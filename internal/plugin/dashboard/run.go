@@ -27,6 +27,8 @@ type runPage struct {
 	Body                template.HTML
 	Ancestors, Children []runView
 	ChildCount          int
+	// Canceller is the nearest run whose spec.cancel holds this one.
+	Canceller *v1.AgentRun
 }
 
 // runPageWith starts its tab anew when the name passes to another run.
@@ -41,25 +43,39 @@ func runPageWith(open opener) func(*visit) page {
 			if run == nil {
 				stop()
 				current = nil
-				return content{Title: display.Line(name), Body: render("missing", missing{namespace, name, v.Namespace})}
+				return content{Title: display.Line(name), Body: render("missing", missing{namespace, name, v.Namespace, v.Board.WasDeleted(namespace, name)})}
 			}
 			if current == nil || run.UID != uid {
 				stop()
 				ctx, cancel := context.WithCancel(v.ctx)
 				current, uid, stop = open(ctx, v, run), run.UID, cancel
 			}
-			return v.aroundTab(viewOf(run, now), current)
+			return v.aroundTab(v.viewOf(run, now), current)
 		}
 	}
 }
 
-type missing struct{ Namespace, Name, Shown string }
+type missing struct {
+	Namespace, Name, Shown string
+	Deleted                bool
+}
 
 func (v *visit) aroundTab(run runView, current tab) content {
 	middle, children := current(run), v.Board.Children(run.AgentRun)
-	p := runPage{runView: run, Tab: middle.Section, Body: middle.Body, Ancestors: viewsOf(v.Board.Ancestors(run.AgentRun), run.now), ChildCount: len(children)}
-	for _, child := range viewsOf(children[:min(len(children), maxPills)], run.now) {
-		p.Children = append(p.Children, child.underParent())
+	p := runPage{runView: run, Tab: middle.Section, Body: middle.Body, Ancestors: v.viewsOf(v.Board.Ancestors(run.AgentRun), run.now), ChildCount: len(children)}
+	p.Children = v.viewsOf(children[:min(len(children), maxPills)], run.now)
+	var names []string
+	for _, child := range p.Children {
+		names = append(names, child.Name)
+	}
+	labels := display.Labels(run.Name, names)
+	for i := range p.Children {
+		p.Children[i].Label = labels[names[i]]
+	}
+	for _, above := range append(v.Board.Ancestors(run.AgentRun), run.AgentRun) {
+		if above.Spec.Cancel == v1.CancelTree || above.Spec.Cancel != "" && above == run.AgentRun {
+			p.Canceller = above
+		}
 	}
 	return content{Title: run.Name + " · " + display.LookOf(run.Badge()).Label, Body: render("run", p), patches: middle.patches}
 }

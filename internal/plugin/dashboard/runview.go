@@ -9,6 +9,8 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/display"
+	"agentrun.dev/agentrun/internal/plugin/dashboard/markdown"
+	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
@@ -20,15 +22,19 @@ type runView struct {
 	*v1.AgentRun
 	// Label is its name where it is shown.
 	Label string
+	// Needy are the runs of its tree that need a person.
+	Needy []*v1.AgentRun
 	now   time.Time
 }
 
-func viewOf(run *v1.AgentRun, now time.Time) runView { return runView{run, run.Name, now} }
+func (v *visit) viewOf(run *v1.AgentRun, now time.Time) runView {
+	return runView{run, run.Name, v.Board.Needs().Of(run), now}
+}
 
-func viewsOf(runs []*v1.AgentRun, now time.Time) []runView {
+func (v *visit) viewsOf(runs []*v1.AgentRun, now time.Time) []runView {
 	views := make([]runView, len(runs))
 	for i, run := range runs {
-		views[i] = viewOf(run, now)
+		views[i] = v.viewOf(run, now)
 	}
 	return views
 }
@@ -42,7 +48,7 @@ func (r runView) underParent() runView {
 func (r runView) Path() string    { return RunPath(r.Namespace, r.Name) }
 func (r runView) Phase() v1.Phase { return display.Phase(r.AgentRun) }
 func (r runView) Badge() v1.Phase { return display.Badge(r.AgentRun) }
-func (r runView) Detail() string  { return display.Detail(r.AgentRun) }
+func (r runView) Detail() string  { return display.DetailWith(r.AgentRun, markdown.Plain) }
 func (r runView) Tokens() string  { return display.Tokens(r.Status.Usage) }
 func (r runView) Age() string     { return r.Since(r.CreationTimestamp.Time) }
 
@@ -51,7 +57,9 @@ func (r runView) Since(at time.Time) string {
 }
 
 // Task is the start of the prompt.
-func (r runView) Task() string { return display.Line(plaintext.Shorten(r.Spec.Prompt, taskBytes)) }
+func (r runView) Task() string {
+	return plaintext.Line(plaintext.Shorten(r.Spec.Prompt, 2*taskBytes), taskBytes)
+}
 
 // Countdown is the time left until the watchdog. It is empty outside a wait.
 func (r runView) Countdown() string {
@@ -66,3 +74,30 @@ func (r runView) Countdown() string {
 }
 
 func (r runView) Notice() *v1.Notification { return display.Notice(r.AgentRun) }
+
+// Question is what the run asks, or nil.
+func (r runView) Question() *v1.BlockedAction { return r.blockedOn(v1.BlockedOnQuestion) }
+
+// Approval is the call that the run wants to make, or nil.
+func (r runView) Approval() *v1.BlockedAction { return r.blockedOn(v1.BlockedOnApproval) }
+
+func (r runView) blockedOn(kind v1.BlockedKind) *v1.BlockedAction {
+	if action := r.Status.BlockedAction; action != nil && action.Kind == kind {
+		return action
+	}
+	return nil
+}
+
+// Call is the call of Approval.
+func (r runView) Call() transcript.Request { return transcript.ParseApproval(r.Approval().Text) }
+
+// Marked reports whether the run needs a person, or a descendant does, and its badge does not say so.
+func (r runView) Marked() bool { return len(r.Needy) > 0 && r.Badge() != v1.PhaseBlocked }
+
+// Below returns the first descendant that needs a person, unless the run itself does.
+func (r runView) Below() *v1.AgentRun {
+	if len(r.Needy) == 0 || r.Needy[0].Name == r.Name {
+		return nil
+	}
+	return r.Needy[0]
+}

@@ -21,11 +21,17 @@ const (
 	maxIndent = 4
 	// rowEntries bounds what the gateway reads for a row.
 	rowEntries = 2000
+	// entriesPerSpan bounds the phases of a row by its entries.
+	entriesPerSpan = 8
+	// wakesParameter numbers the pages of the table of wakes.
+	wakesParameter = "wakes"
 )
 
 type timelineTab struct {
 	ctx   context.Context
 	visit *visit
+	// entries is how many are read for a row.
+	entries int64
 	// pasts are those of the rows that are shown.
 	pasts map[types.UID]*past
 }
@@ -41,14 +47,14 @@ type past struct {
 
 type chart struct {
 	timeline.Axis
-	Current string
-	Rows    []chartRow
-	Wakes   []wake
-	Phases  []v1.Phase
-	Pager   pager
-	Lost    error
-	// Partial is set if a row lacks its start.
-	Partial bool
+	Current           string
+	Rows              []chartRow
+	Wakes             []wake
+	Phases            []v1.Phase
+	Pager, WakesPager pager
+	Lost              error
+	// Earlier links to a longer past, if a row lacks its start.
+	Earlier string
 }
 
 type chartRow struct {
@@ -66,20 +72,22 @@ type wake struct {
 }
 
 func newTimelineTab(ctx context.Context, v *visit, _ *v1.AgentRun) tab {
-	return (&timelineTab{ctx: ctx, visit: v}).render
+	return (&timelineTab{ctx: ctx, visit: v, entries: askedEntries(v.request.URL.Query(), rowEntries)}).render
 }
 
 func (t *timelineTab) render(run runView) content {
 	root := append(t.visit.Board.Ancestors(run.AgentRun), run.AgentRun)[0]
-	c := chart{Current: run.Name, Phases: phases}
+	c, query := chart{Current: run.Name, Phases: phases}, t.visit.request.URL.Query()
 	if tree, found := display.Subtree(t.visit.Board.Descendants(root), client.ObjectKeyFromObject(root)); found {
-		c.Rows, c.Pager = paginate(rowsOf(tree, 0, run.now), t.visit.request.URL.Query())
+		c.Rows, c.Pager = paginate(t.rowsOf(tree, 0, run.now), query, pageParameter)
 	}
 	t.readPasts(c.Rows)
 	for i, row := range c.Rows {
 		past := t.pasts[row.UID]
 		if c.Lost = cmp.Or(c.Lost, past.lost); past.read {
-			c.Rows[i].spans, c.Partial = past.Spans(row.AgentRun), c.Partial || past.Partial
+			if c.Rows[i].spans = past.Spans(row.AgentRun); past.Partial {
+				c.Earlier = earlierLink(query, t.entries)
+			}
 			c.Cover(c.Rows[i].spans, run.now)
 		}
 	}
@@ -92,14 +100,14 @@ func (t *timelineTab) render(run runView) content {
 		}
 	}
 	slices.SortStableFunc(c.Wakes, func(a, b wake) int { return b.At.Compare(a.At) })
-	c.Wakes = c.Wakes[:min(len(c.Wakes), pageSize)]
+	c.Wakes, c.WakesPager = paginate(c.Wakes, query, wakesParameter)
 	return content{Section: "timeline", Body: render("timeline", c)}
 }
 
-func rowsOf(tree display.Tree, depth int, now time.Time) []chartRow {
-	rows := []chartRow{{runView: viewOf(tree.Run, now).underParent(), Depth: min(depth, maxIndent)}}
+func (t *timelineTab) rowsOf(tree display.Tree, depth int, now time.Time) []chartRow {
+	rows := []chartRow{{runView: t.visit.viewOf(tree.Run, now).underParent(), Depth: min(depth, maxIndent)}}
 	for _, child := range tree.Children {
-		rows = append(rows, rowsOf(child, depth+1, now)...)
+		rows = append(rows, t.rowsOf(child, depth+1, now)...)
 	}
 	return rows
 }
@@ -111,9 +119,9 @@ func (t *timelineTab) readPasts(rows []chartRow) {
 	for _, row := range rows {
 		if t.pasts[row.UID] = before[row.UID]; t.pasts[row.UID] == nil {
 			ctx, stop := context.WithCancel(t.ctx)
-			p := &past{stop: stop}
+			p := &past{History: timeline.History{MaxSpans: int(t.entries / entriesPerSpan)}, stop: stop}
 			t.pasts[row.UID] = p
-			request := &pb.ViewTranscriptRequest{Run: viewer.Reference(row), Tail: new(int64(rowEntries)), Outline: true}
+			request := &pb.ViewTranscriptRequest{Run: viewer.Reference(row), Tail: new(t.entries), Outline: true}
 			go t.visit.followTranscript(ctx, request, &p.lost, p.add)
 		}
 		delete(before, row.UID)

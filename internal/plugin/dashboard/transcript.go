@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"context"
+	"net/url"
 	"slices"
 	"strconv"
 
@@ -54,18 +55,26 @@ func newTranscriptTab(ctx context.Context, v *visit, run *v1.AgentRun) tab {
 
 func (t *transcriptTab) followEntries(ctx context.Context, v *visit, run *v1.AgentRun) {
 	query := v.request.URL.Query()
-	asked, _ := strconv.ParseInt(query.Get("entries"), 10, 64)
-	tail := min(max(asked, firstEntries), maxEntries)
+	tail := askedEntries(query, firstEntries)
 	first := true
 	v.followTranscript(ctx, &pb.ViewTranscriptRequest{Run: viewer.Reference(run), Tail: &tail}, &t.Lost, func(batch *pb.ViewTranscriptResponse) {
 		if first && batch.GetAfterSegment() > 0 {
-			t.Earlier = linkWith(query, "entries", strconv.FormatInt(tail*earlierFactor, 10))
+			t.Earlier = earlierLink(query, tail)
 		}
 		for _, entry := range batch.GetEntries() {
 			t.conversation.Add(entry)
 		}
 		first, t.Reached = false, t.Reached || batch.GetCaughtUp()
 	})
+}
+
+func askedEntries(query url.Values, least int64) int64 {
+	asked, _ := strconv.ParseInt(query.Get("entries"), 10, 64)
+	return min(max(asked, least), maxEntries)
+}
+
+func earlierLink(query url.Values, entries int64) string {
+	return linkWith(query, "entries", strconv.FormatInt(entries*earlierFactor, 10))
 }
 
 // followMessages reports no errors, since what became of a message is also said when it is sent.

@@ -1,43 +1,55 @@
 // Sends a form to the server, and says what came of it.
+import { draftOf, questionOf, saveDraft } from "./drafts.js";
 import { request } from "./session.js";
+import { toast } from "./toast.js";
 
-const toastTime = { done: 4000, failed: 15000 };
-const settleTime = 800;
+// The server answers sooner, so only a dead connection takes this long.
+const replyTimeout = 30000;
+const outcomeUnknown = 504;
 
-const sending = new WeakSet();
-let toastTimer, settleTimer;
-let approvals = "";
+const sending = new Set();
 
+// Returns the address to go to next, if the action has one.
 export async function submitAction(form, button) {
-  if (sending.has(form)) return;
-  sending.add(form);
-  const body = new URLSearchParams(new FormData(form, button));
+  if (sending.has(form.id)) return toast("Still sending. Try again in a moment.", "pending");
+  const body = new FormData(form, button);
   const field = form.elements.text;
-  const text = field?.value;
+  const text = field?.value ?? "";
+  const draft = draftOf(form);
+
+  // The key names what the server creates, so a repeat of an attempt whose reply was lost creates nothing more.
+  const content = JSON.stringify([...body].filter(([name]) => name !== "answers").map(([, value]) => value.name ?? value));
+  if (draft.attempt?.content !== content) {
+    if (text && draft.question !== questionOf(form)) return warnOfChange(form, draft);
+    draft.attempt = { content, key: Date.now().toString(36) + Math.random().toString(36).slice(2, 8) };
+  }
+  body.set("key", draft.attempt.key);
+  if (body.has("answers")) body.set("answers", draft.question ?? "");
+  saveDraft(form, draft);
+
+  sending.add(form.id);
   if (field) field.value = "";
   if (form.popover) form.hidePopover();
-
-  const response = await request(form.action, { method: "POST", body }).catch(() => null);
+  toast("Sending…", "pending");
+  const hasFiles = [...body.values()].some((value) => value.name);
+  const signal = hasFiles ? null : AbortSignal.timeout(replyTimeout);
+  const response = await request(form.action, { method: "POST", body, signal }).catch(() => null);
   const answer = await response?.text().catch(() => null);
-  if (field && !response?.ok) field.value = text + field.value;
-  toast(answer ?? "Cannot reach kubectl agentrun ui.", response?.ok ? "done" : "failed");
-  sending.delete(form);
+  sending.delete(form.id);
+
+  const known = answer != null && response.status !== outcomeUnknown;
+  const done = known && response.ok;
+  const typedSince = field?.value ?? "";
+  const { question } = done ? draftOf(form) : draft;
+  saveDraft(form, { text: done ? typedSince : text + typedSince, question, attempt: known ? undefined : draft.attempt });
+  if (done) for (const picker of form.querySelectorAll("[type=file]")) picker.value = "";
+  toast(answer ?? "No reply from kubectl agentrun ui, so this may or may not have arrived. Send it again: it arrives only once.", done ? "done" : "failed");
+  for (const current of document.querySelectorAll(`#${CSS.escape(form.id)} [name=text]`)) current.value = draftOf(form).text;
+  return done ? response.headers.get("Location") : null;
 }
 
-function toast(text, outcome) {
-  const element = document.getElementById("toast");
-  element.textContent = text.trim();
-  element.className = outcome;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => element.replaceChildren(), toastTime[outcome]);
-}
-
-// A click aimed at one call must not land on another that has just taken its place.
-export function guardApprovals(arriving) {
-  const before = approvals;
-  approvals = [...document.querySelectorAll(".approval, .need")].map(({ id }) => id).join();
-  if (arriving || approvals === before) return;
-  document.body.classList.add("settling");
-  clearTimeout(settleTimer);
-  settleTimer = setTimeout(() => document.body.classList.remove("settling"), settleTime);
+function warnOfChange(form, draft) {
+  const change = !questionOf(form) ? "the question was closed" : draft.question ? "the question has changed" : "the agent has asked a question";
+  toast(`Not sent: ${change} since you began to type. Read the page, and send again if your text still fits.`, "failed");
+  saveDraft(form, { text: draft.text, question: questionOf(form) });
 }

@@ -1,22 +1,26 @@
 // Starts the page, and keeps its address and its content in step.
 import { submitAction } from "./actions.js";
+import { applySoon, dropPending, filterAddress, showFilter } from "./filters.js";
 import { onKey } from "./keys.js";
 import { follow } from "./live.js";
 import { signIn } from "./session.js";
 
-const filterDelay = 100;
 const root = document.documentElement;
-let filterTimer;
 
 function go(address, { replace = false, stay = false } = {}) {
-  clearTimeout(filterTimer);
+  dropPending();
   history[replace ? "replaceState" : "pushState"](null, "", address);
+  showFilter();
   follow({ stay });
 }
 
-function applyFilter(form) {
-  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  go(`${location.pathname}${query.size ? "?" : ""}${query}`, { replace: true, stay: true });
+const applyFilter = (form) => go(filterAddress(form), { replace: true, stay: true });
+
+// A chip's link may be older than what has just been typed.
+function withFilters(chip) {
+  const form = document.querySelector("[data-filter]");
+  form.elements.phase.value = new URL(chip.href).searchParams.get("phase") ?? "";
+  return filterAddress(form);
 }
 
 function switchTheme() {
@@ -39,24 +43,24 @@ addEventListener("click", (event) => {
   if (!link || link.target || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   const stay = "stay" in link.dataset;
-  go(link.href.replace(/\?$/, ""), { replace: stay, stay });
+  go(link.matches(".chips a") ? withFilters(link) : link.href.replace(/\?$/, ""), { replace: stay, stay });
 });
 
 addEventListener("input", ({ target: { form } }) => {
-  if (!form?.matches("[data-filter]")) return;
-  clearTimeout(filterTimer);
-  filterTimer = setTimeout(applyFilter, filterDelay, form);
+  if (form?.matches("[data-filter]")) applySoon(() => applyFilter(form));
 });
 
-addEventListener("submit", (event) => {
+addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (event.target.matches("[data-filter]")) applyFilter(event.target);
-  else submitAction(event.target, event.submitter);
+  if (event.target.matches("[data-filter]")) return applyFilter(event.target);
+  const next = await submitAction(event.target, event.submitter);
+  if (next) go(next);
 });
 
 async function start() {
+  dropPending();
   await signIn();
-  follow();
+  follow({ returning: true });
 }
 
 addEventListener("keydown", onKey);

@@ -59,8 +59,4 @@ function copyAttribute(node, model, name) {
   if (value === node.getAttribute(name)) return;
   if (value === null) node.removeAttribute(name);
   else node.setAttribute(name, value);
-  // A control that has been used no longer follows its attribute.
-  if (node === document.activeElement) return;
-  if (name === "value") node.value = value ?? "";
-  if (name === "checked" || name === "selected") node[name] = value !== null;
 }

@@ -2,6 +2,10 @@
 
 const followMargin = 40;
 
+// positions holds how far each address was scrolled, for the way back to it.
+const positions = new Map();
+let shown;
+
 let following = true;
 let lastTop = 0;
 
@@ -13,17 +17,19 @@ function noteScroll(view) {
 }
 
 // Returns what to call once the page has changed.
-export function rememberScroll(arriving) {
+export function rememberScroll(arriving, returning) {
   const before = document.querySelector("[data-follow]");
   if (before) noteScroll(before);
   // Earlier entries arrive above this one. The first may be replaced by its other half.
   const anchor = before?.querySelector(".items > :nth-child(2)");
   const anchorTop = anchor?.offsetTop;
   const scrolled = before?.scrollTop;
+  positions.set(shown, document.querySelector(".page, .view")?.scrollTop);
   return () => {
     const view = document.querySelector("[data-follow]");
+    shown = location.href;
     if (!view) {
-      if (arriving) document.querySelector(".page, .view")?.scrollTo(0, 0);
+      if (arriving) document.querySelector(".page, .view")?.scrollTo(0, (returning && positions.get(shown)) || 0);
     } else if (view !== before || following) {
       view.scrollTop = view.scrollHeight;
       [following, lastTop] = [true, view.scrollTop];

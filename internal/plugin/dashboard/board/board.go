@@ -12,17 +12,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/follow"
 )
 
 // refusalPause is the time between tries while the API server refuses the user.
 const refusalPause = 2 * time.Second
 
+// maxDeleted is how many deleted runs are remembered.
+const maxDeleted = 10_000
+
 // Board is the runs as last seen. Those that it returns must not be changed.
 type Board struct {
 	mu sync.Mutex
 	*index
+	// deleted are the latest runs to have gone.
+	deleted []types.NamespacedName
 	lost    error
 	changed chan struct{}
 }
@@ -63,6 +67,7 @@ func (b *Board) follow(ctx context.Context, query follow.Query[*v1.AgentRun]) er
 		b.change(func() {
 			for _, run := range update.Deleted {
 				fresh.remove(client.ObjectKeyFromObject(run))
+				b.deleted = append(b.deleted[max(0, len(b.deleted)+1-maxDeleted):], client.ObjectKeyFromObject(run))
 			}
 			for _, run := range update.Changed {
 				fresh.set(run)
@@ -115,7 +120,7 @@ func (b *Board) Run(namespace, name string) *v1.AgentRun {
 func (b *Board) Children(parent *v1.AgentRun) []*v1.AgentRun {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.SortedFunc(maps.Values(b.children[client.ObjectKeyFromObject(parent)]), display.Needs{}.CompareChildren)
+	return slices.SortedFunc(maps.Values(b.children[client.ObjectKeyFromObject(parent)]), b.currentNeeds().CompareChildren)
 }
 
 // Descendants returns a run and all below it, in no order.
@@ -134,11 +139,11 @@ func (b *Board) Descendants(root *v1.AgentRun) []*v1.AgentRun {
 	return runs
 }
 
-// Waiting counts the runs that need a person.
-func (b *Board) Waiting() int {
+// WasDeleted reports whether a run of this name was seen, and has gone since.
+func (b *Board) WasDeleted(namespace, name string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.waiting
+	return slices.Contains(b.deleted, types.NamespacedName{Namespace: namespace, Name: name})
 }
 
 // Ancestors returns the runs above a run, from the root down. It stops short of a cycle.

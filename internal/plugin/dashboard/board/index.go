@@ -13,11 +13,16 @@ type index struct {
 	runs map[types.NamespacedName]*v1.AgentRun
 	// children holds them by name, under their parent's key.
 	children map[types.NamespacedName]map[string]*v1.AgentRun
-	waiting  int
+	needy    map[types.NamespacedName]*v1.AgentRun
+	// needs is nil after a change.
+	needs display.Needs
 }
 
 func newIndex() *index {
-	return &index{runs: map[types.NamespacedName]*v1.AgentRun{}, children: map[types.NamespacedName]map[string]*v1.AgentRun{}}
+	return &index{
+		runs: map[types.NamespacedName]*v1.AgentRun{}, needy: map[types.NamespacedName]*v1.AgentRun{},
+		children: map[types.NamespacedName]map[string]*v1.AgentRun{},
+	}
 }
 
 func parentOf(run *v1.AgentRun) types.NamespacedName {
@@ -30,7 +35,7 @@ func (x *index) set(run *v1.AgentRun) {
 	// No page shows them.
 	run.ManagedFields = nil
 	if x.runs[key] = run; display.NeedsPerson(run) {
-		x.waiting++
+		x.needy[key] = run
 	}
 	if x.children[parent] == nil {
 		x.children[parent] = map[string]*v1.AgentRun{}
@@ -39,13 +44,13 @@ func (x *index) set(run *v1.AgentRun) {
 }
 
 func (x *index) remove(key types.NamespacedName) {
+	x.needs = nil
 	run := x.runs[key]
 	if run == nil {
 		return
 	}
-	if delete(x.runs, key); display.NeedsPerson(run) {
-		x.waiting--
-	}
+	delete(x.runs, key)
+	delete(x.needy, key)
 	parent := parentOf(run)
 	if delete(x.children[parent], run.Name); len(x.children[parent]) == 0 {
 		delete(x.children, parent)

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +17,8 @@ func TestTheIndexAgreesWithAScanAfterAnyChanges(t *testing.T) {
 		b, names := &Board{index: newIndex()}, rapid.SampledFrom([]string{"a", "b", "c", "d"})
 		for range 20 {
 			run := &v1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: names.Draw(t, "name")}, Spec: v1.AgentRunSpec{Parent: names.Draw(t, "parent")}}
-			run.Status.Notification = &v1.Notification{Kind: rapid.SampledFrom([]v1.NotificationKind{v1.NotifyBlocked, v1.NotifyError}).Draw(t, "kind")}
+			run.Status.Phase = rapid.SampledFrom([]v1.Phase{v1.PhaseBlocked, v1.PhaseError}).Draw(t, "phase")
+			b.Needs()
 			if b.set(run); rapid.Bool().Draw(t, "delete") {
 				b.remove(types.NamespacedName{Name: names.Draw(t, "deleted")})
 			}
@@ -27,6 +29,10 @@ func TestTheIndexAgreesWithAScanAfterAnyChanges(t *testing.T) {
 				waiting++
 			}
 			tree, _ := display.Subtree(b.All(), types.NamespacedName{Name: run.Name})
+			needy := slices.DeleteFunc(tree.Runs(), func(run *v1.AgentRun) bool { return !display.NeedsPerson(run) })
+			if got := b.Needs().Of(run); len(got) != len(needy) {
+				t.Fatalf("%d runs under %s need a person, want %d", len(got), run.Name, len(needy))
+			}
 			if got, want := len(b.Descendants(run)), len(tree.Runs()); got != want {
 				t.Fatalf("%s has a tree of %d, want %d", run.Name, got, want)
 			}

@@ -46,7 +46,7 @@ type Item struct {
 	Open bool
 	// Preview, Arguments and Outcome are a call's.
 	Preview   string
-	Arguments []Argument
+	Arguments []transcript.Argument
 	Outcome   string
 	Steps     []*pb.SetupStep
 
@@ -61,7 +61,10 @@ type Conversation struct {
 	latest    *Item
 	setup     *Item
 	openCalls map[string]*Item
-	changed   []*Item
+	uses      map[string]*pb.ToolUse
+	// denied is set from a denial until the result that it causes.
+	denied  bool
+	changed []*Item
 }
 
 // Last returns the latest entry, or nil.
@@ -89,8 +92,12 @@ func (c *Conversation) Add(entry *pb.Entry) {
 	case *pb.Entry_TurnStarted:
 		c.begin(Item{Kind: Turn, Title: fmt.Sprint("Turn ", kind.TurnStarted.GetNumber())})
 	case *pb.Entry_Input:
+		if approval := kind.Input.GetApproval(); approval != nil {
+			c.denied = !approval.GetApproved()
+		}
 		c.begin(inputItem(kind.Input))
 	case *pb.Entry_ModelResponse:
+		c.noteUses(kind.ModelResponse)
 		if text := transcript.Said(kind.ModelResponse); text != "" {
 			c.begin(Item{Kind: Agent, Text: text})
 		}
@@ -124,7 +131,7 @@ func (c *Conversation) addSetup(entry *pb.Entry) {
 		cutOff.Open, cutOff.Outcome = false, "not finished"
 	}
 	if started != nil {
-		c.setup = c.begin(Item{Kind: Setup, Preview: fmt.Sprintf("execution %d in pod %s", started.GetNumber(), started.GetPodName())})
+		c.setup = c.begin(Item{Kind: Setup, Preview: "in pod " + started.GetPodName()})
 	} else if c.setup == nil {
 		c.setup = c.begin(Item{Kind: Setup})
 	}

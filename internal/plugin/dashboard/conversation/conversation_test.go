@@ -48,13 +48,17 @@ func TestEntriesFoldIntoItems(t *testing.T) {
 	for name, tt := range map[string]struct{ entries, want []string }{
 		"only the marker ends set-up": {
 			[]string{started, `setup_step {description: "clone"}`, `turn_started {number: 1}`},
-			[]string{"setup execution 1 in pod p (open)", "turn Turn 1"}},
-		"the marker ends set-up": {[]string{started, `setup_phase_ended {}`}, []string{"setup execution 1 in pod p"}},
+			[]string{"setup in pod p (open)", "turn Turn 1"}},
+		"the marker ends set-up": {[]string{started, `setup_phase_ended {}`}, []string{"setup in pod p"}},
 		"a new execution has its own set-up": {
-			[]string{started, started}, []string{"setup execution 1 in pod p not finished", "setup execution 1 in pod p (open)"}},
+			[]string{started, started}, []string{"setup in pod p not finished", "setup in pod p (open)"}},
 		"a result joins its call": {
 			[]string{shellCall, `checkpoint {id: "x"}`, `tool_result {call_id: "c", output {text: "no", is_error: true}}`},
-			[]string{"call Error shell ls -l no failed"}},
+			[]string{"call Error shell ls ⏎ -l no failed"}},
+		"a denied call keeps its tool's name, and is no failure": {
+			[]string{`model_response {blocks {tool_use {id: "c", name: "shell", arguments: '{"command":"rm"}'}}}`,
+				`input {kind: KIND_APPROVAL, approval {}}`, `tool_result {call_id: "c", output {text: "no", is_error: true}}`},
+			[]string{"user denied", "call Cancelled shell rm no denied"}},
 		"a result without its call stands alone": {[]string{`tool_result {call_id: "c", output {text: "ok"}}`}, []string{"call result ok ok"}},
 		"malformed arguments are shown as they are": {
 			[]string{`tool_call {use {name: "x", arguments: "{oops"}}`}, []string{"call x arguments: {oops (open)"}},

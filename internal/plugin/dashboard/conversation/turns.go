@@ -29,7 +29,8 @@ func endingItem(ending *pb.TurnEnded) (item Item, shown bool) {
 	case *pb.TurnEnded_Question_:
 		item.Title, item.Text = "Asked a question", outcome.Question.GetText()
 	case *pb.TurnEnded_ApprovalRequest_:
-		item.Title, item.Preview = "Asked for approval", outcome.ApprovalRequest.GetText()
+		request := transcript.ParseApproval(outcome.ApprovalRequest.GetText())
+		item.Title, item.Arguments = "Asked for approval of "+request.Tool, request.Arguments
 	case *pb.TurnEnded_Failure:
 		item.Title, item.Preview = "Failed: "+outcome.Failure.GetReason(), outcome.Failure.GetMessage()
 	}

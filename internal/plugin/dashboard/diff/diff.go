@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -53,13 +54,14 @@ type Line struct {
 func Read(from io.Reader) (*Diff, error) {
 	p, lines := parser{}, bufio.NewReaderSize(from, maxLineBytes)
 	for {
-		start, more, err := lines.ReadLine()
-		text := string(start)
-		if more {
+		// ReadLine would drop a carriage return, which may be all that has changed.
+		start, err := lines.ReadSlice('\n')
+		text := strings.TrimSuffix(string(start), "\n")
+		if errors.Is(err, bufio.ErrBufferFull) {
 			text += " […]"
 		}
-		for more && err == nil {
-			_, more, err = lines.ReadLine()
+		for errors.Is(err, bufio.ErrBufferFull) {
+			_, err = lines.ReadSlice('\n')
 		}
 		p.add(text)
 		if errors.Is(err, io.EOF) {
@@ -131,11 +133,22 @@ func (p *parser) addLine(text string) {
 }
 
 func (p *parser) keep(line Line) {
-	if len(p.file.Lines) == maxFileLines || p.kept == maxLines {
+	if p.file.MoreLines > 0 || p.MoreFiles > 0 || len(p.file.Lines) == maxFileLines || p.kept == maxLines && !p.makeRoom() {
 		p.file.MoreLines++
 		return
 	}
 	p.file.Lines, p.kept = append(p.file.Lines, line), p.kept+1
+}
+
+// makeRoom takes a line from the longest file, if that is longer than the current one
+// would be. So the files that come first cannot use up the lines of those after them.
+func (p *parser) makeRoom() bool {
+	longest := slices.MaxFunc(p.Files, func(a, b *File) int { return len(a.Lines) - len(b.Lines) })
+	if len(longest.Lines) <= len(p.file.Lines)+1 {
+		return false
+	}
+	longest.Lines, longest.MoreLines, p.kept = slices.Delete(longest.Lines, len(longest.Lines)-1, len(longest.Lines)), longest.MoreLines+1, p.kept-1
+	return true
 }
 
 // newName takes the second of two names. They are equally long, except where a later line gives a rename.

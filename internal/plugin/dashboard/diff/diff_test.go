@@ -16,7 +16,7 @@ var cases = map[string]struct {
 	"lines are numbered, and those that look like headers stay lines": {
 		header + "@@ -7,2 +9,2 @@ f\n same\r\n--- a/x\n+diff --git a/x b/x\n\\ No newline at end of file",
 		File{Count: Count{1, 1}, Name: "a b/é", Lines: []Line{
-			{0, 0, "@@ -7,2 +9,2 @@ f"}, {7, 9, " same"}, {8, 0, "--- a/x"}, {0, 10, "+diff --git a/x b/x"}, {0, 0, `\ No newline at end of file`}}}},
+			{0, 0, "@@ -7,2 +9,2 @@ f"}, {7, 9, " same\r"}, {8, 0, "--- a/x"}, {0, 10, "+diff --git a/x b/x"}, {0, 0, `\ No newline at end of file`}}}},
 	"a new binary file": {
 		"diff --git \"a/x\\\"y\" \"b/x\\\"y\"\nnew file mode 100644\nBinary files /dev/null and b/x differ\n",
 		File{Name: `x"y`, Notes: []string{"new file", "binary"}}},
@@ -46,11 +46,11 @@ func TestRead(t *testing.T) {
 	}
 }
 
-func TestWhatIsLeftOutIsCounted(t *testing.T) {
+func TestLargeFilesLeaveRoomForLaterOnesAndWhatIsLeftOutIsCounted(t *testing.T) {
 	large := header + "@@ -0,0 +1 @@\n" + strings.Repeat("+x\n", maxFileLines+9)
-	diff := read(t, strings.Repeat(large, 6)+strings.Repeat(header, maxFiles))
-	got := []int{diff.Added, diff.MoreFiles, diff.Files[0].MoreLines, len(diff.Files[4].Lines), len(diff.Files[5].Lines)}
-	if diff := cmp.Diff([]int{6 * (maxFileLines + 9), 6, 10, maxFileLines, 0}, got); diff != "" {
+	diff := read(t, strings.Repeat(large, 6)+header+"@@ -0,0 +1 @@\n"+strings.Repeat("+x\n", 199)+strings.Repeat(header, maxFiles))
+	got := []int{diff.Added, diff.MoreFiles, diff.Files[0].MoreLines, len(diff.Files[5].Lines), len(diff.Files[6].Lines)}
+	if diff := cmp.Diff([]int{6*(maxFileLines+9) + 199, 7, 210, 800, 200}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"html"
 	"net/url"
+	"strings"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/renderer"
+	markup "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
 )
 
-// links renders links, and images as links. Those that lead off the web keep only their text.
+// links renders links, and images as links. Those that lead off the web become text, with their path.
 type links struct{}
 
 func (links) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
@@ -35,6 +37,8 @@ func renderLink(out util.BufWriter, source []byte, node ast.Node, entering bool)
 	if onTheWeb(address) && !withinLink(node) {
 		opening = fmt.Sprintf(`<a href="%[1]s" title="%[1]s" target="_blank" rel="noopener noreferrer">`, html.EscapeString(address))
 		closing = "</a>"
+	} else if path := string(destination); isPath(path) && node.Kind() != ast.KindAutoLink && !labelledWith(node, source, path) {
+		closing = " (<code>" + html.EscapeString(path) + "</code>)"
 	}
 	text := closing
 	if entering {
@@ -42,6 +46,20 @@ func renderLink(out util.BufWriter, source []byte, node ast.Node, entering bool)
 	}
 	_, err := out.WriteString(text)
 	return ast.WalkContinue, err
+}
+
+func isPath(destination string) bool {
+	address := util.URLEscape([]byte(destination), true)
+	return destination != "" && !onTheWeb(string(address)) && (strings.HasPrefix(destination, "file:") || !markup.IsDangerousURL(address) && !strings.HasPrefix(destination, "data:"))
+}
+
+// labelledWith reports whether a link's text is just its path.
+func labelledWith(node ast.Node, source []byte, path string) bool {
+	for node.ChildCount() == 1 {
+		node = node.FirstChild()
+	}
+	text, ok := node.(*ast.Text)
+	return ok && string(text.Value(source)) == path
 }
 
 func onTheWeb(address string) bool {

@@ -22,7 +22,8 @@ var cases = map[string]struct{ text, want string }{
 	"an image in a link is its text":       {"[![a](https://example.test/a.png)](https://example.test)", "<p>" + link("https://example.test", "image: a") + "</p>"},
 	"a script's address is dropped":        {"[a](javascript:alert(1)) [b](java&#115;cript:x)", "<p>a b</p>"},
 	"an embedded image is dropped":         {"![a](data:image/png;base64,AAAA)", "<p>image: a</p>"},
-	"a link within the dashboard is text":  {"[a](/inbox) [b](//example.test) [c](https:inbox)", "<p>a b c</p>"},
+	"a link within the dashboard is text":  {"[a](/inbox) [b](//example.test) [c](https:inbox)", "<p>a (<code>/inbox</code>) b (<code>//example.test</code>) c (<code>https:inbox</code>)</p>"},
+	"a link to a file keeps its path":      {"[here](a.go:12) [`b.go`](b.go)", "<p>here (<code>a.go:12</code>) <code>b.go</code></p>"},
 	"a BOM and CRLF change nothing":        {"\ufeff# é\r\n\r\nb\r\n", "<h1>é</h1>\n<p>b</p>"},
 	"a change of direction is spelled out": {"a\u202eb &#x202e;", `<p>a\u202eb \u202e</p>`},
 	"a very long text is not parsed":       {strings.Repeat("*<", maxBytes), "<pre>" + strings.Repeat("*&lt;", maxBytes) + "</pre>"},
@@ -59,4 +60,10 @@ func FuzzNoTextRunsOrLoadsAnything(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestPlainTextHasNoMarks(t *testing.T) {
+	if got := strings.Fields(Plain("## Done\n- **Fixed** `a<b`\n- [docs](https://example.test)")); strings.Join(got, " ") != "Done Fixed a<b docs" {
+		t.Errorf("got %q", got)
+	}
 }

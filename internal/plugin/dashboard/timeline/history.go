@@ -16,21 +16,22 @@ import (
 // Watchdog is the cause of a turn that no event began.
 const Watchdog = "the watchdog"
 
-// maxSpans is how many phases of a run are kept. More would be thinner than a pixel.
-const maxSpans = 100
-
 // Span is a phase, which lasts until the next span begins.
 type Span struct {
 	Phase v1.Phase
 	Since time.Time
-	// Causes name what ended it.
+	// Causes name what ended it. Children's successes come last, since a wait may have held them back.
 	Causes []string
+
+	successes int
 }
 
 // History takes a transcript's entries in order. Its zero value is empty.
 type History struct {
 	// Partial is set if the start is missing: entries were skipped, or spans dropped.
 	Partial bool
+	// MaxSpans, unless zero, is how many phases are kept.
+	MaxSpans int
 
 	spans []Span
 	// opening is set while the entries are those that a turn begins with.
@@ -43,19 +44,19 @@ func (h *History) Add(entry *pb.Entry) {
 	switch kind := entry.GetKind().(type) {
 	case *pb.Entry_Handoff:
 		// What came before is another run's.
-		*h = History{}
+		*h = History{MaxSpans: h.MaxSpans}
 	case *pb.Entry_TurnStarted:
 		h.opening = len(h.spans) > 0
 		h.begin(v1.PhaseInProgress, at)
 	case *pb.Entry_ToolResult:
 		if kind.ToolResult.GetWaitForEvents() != nil {
-			h.addCause(Watchdog)
+			h.addCause(Watchdog, false)
 		}
 	case *pb.Entry_Input:
 		if kind.Input.GetKind() == pb.Input_KIND_TIMEOUT {
-			h.addCause(Watchdog)
+			h.addCause(Watchdog, false)
 		} else {
-			h.addCause(transcript.InputLabel(kind.Input))
+			h.addCause(transcript.InputLabel(kind.Input), kind.Input.GetPhase() == string(v1.PhaseSuccess))
 		}
 	case *pb.Entry_TurnEnded:
 		h.opening = false
@@ -70,17 +71,21 @@ func (h *History) Add(entry *pb.Entry) {
 }
 
 func (h *History) begin(phase v1.Phase, at time.Time) {
-	if h.spans = append(h.spans, Span{Phase: phase, Since: at}); len(h.spans) > maxSpans {
+	if h.spans = append(h.spans, Span{Phase: phase, Since: at}); h.MaxSpans > 0 && len(h.spans) > h.MaxSpans {
 		h.spans, h.Partial = h.spans[1:], true
 	}
 }
 
-func (h *History) addCause(cause string) {
+func (h *History) addCause(cause string, success bool) {
 	if !h.opening {
 		return
 	}
-	if ended := &h.spans[len(h.spans)-2]; !slices.Contains(ended.Causes, cause) {
-		ended.Causes = append(ended.Causes, cause)
+	switch ended := &h.spans[len(h.spans)-2]; {
+	case slices.Contains(ended.Causes, cause):
+	case success:
+		ended.Causes, ended.successes = append(ended.Causes, cause), ended.successes+1
+	default:
+		ended.Causes = slices.Insert(ended.Causes, len(ended.Causes)-ended.successes, cause)
 	}
 }
 

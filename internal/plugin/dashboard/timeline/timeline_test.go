@@ -26,6 +26,9 @@ func TestSpansFollowTheTranscript(t *testing.T) {
 		"a child wakes a wait": {
 			[]string{turn, `input {kind: KIND_PROMPT}`, wait, turn, `input {kind: KIND_LIFECYCLE, from: "a", phase: "Error"}`}, v1.PhaseInProgress,
 			"Pending@0[] InProgress@1[] WaitingForEvents@3[child a is Error] InProgress@4[]"},
+		"a failure stands before the successes that were held back": {
+			[]string{turn, wait, turn, `input {kind: KIND_LIFECYCLE, from: "a", phase: "Success"}`, `input {kind: KIND_LIFECYCLE, from: "b", phase: "Error"}`}, v1.PhaseInProgress,
+			"Pending@0[] InProgress@1[] WaitingForEvents@2[child b is Error child a is Success] InProgress@3[]"},
 		"the watchdog is named once": {
 			[]string{turn, wait, turn, `tool_result {wait_for_events {}}`, `input {kind: KIND_TIMEOUT}`}, v1.PhaseInProgress,
 			"Pending@0[] InProgress@1[] WaitingForEvents@2[the watchdog] InProgress@3[]"},
@@ -88,7 +91,8 @@ func TestALongPastIsDrawnFromWhereItIsKnown(t *testing.T) {
 	if got := history.Spans(run); len(got) != 1 || got[0].Phase != v1.PhaseInProgress || got[0].Since.Unix() != 5 {
 		t.Errorf("a reading from mid-turn gives %v", got)
 	}
-	history = History{}
+	const maxSpans = 100
+	history = History{MaxSpans: maxSpans}
 	for second := range int64(5000) {
 		history.Add(at(second, &pb.Entry{Kind: &pb.Entry_TurnStarted{}}))
 	}
