@@ -23,6 +23,7 @@ import (
 var verbs = []func(*session.Session) *cobra.Command{
 	initialize.Command,
 	run.Command,
+	run.RetryCommand,
 	get.Command,
 	tree.Command,
 	logs.Command,

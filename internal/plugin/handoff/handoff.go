@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/types/known/timestamppb"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +37,7 @@ const (
 
 // Request is what to hand off.
 type Request struct {
+	// Conversation is nil to send the checkout alone.
 	Conversation *conversation.Conversation
 	Files        snapshot.Options
 	// NoFiles hands off the conversation alone.
@@ -70,6 +72,12 @@ type Destination struct {
 // Start creates request.Run. After an error there is no run, unless ctx ended
 // after Created was called.
 func Start(ctx context.Context, request Request, to Destination) error {
+	hint := ""
+	if request.Conversation != nil {
+		hint = ", or use --no-files to hand off the conversation alone"
+	} else {
+		request.Conversation = noConversation()
+	}
 	summary := transcript.Summarise(request.Conversation.Entries)
 	if !summary.HasExchange() {
 		return agentrun.ErrNoExchange
@@ -94,7 +102,7 @@ func Start(ctx context.Context, request Request, to Destination) error {
 	} else {
 		files, err := snapshot.Take(ctx, request.Files)
 		if errors.Is(err, gitcmd.ErrNoRepository) {
-			return fmt.Errorf("%w, and git is what says which files to take: run git init, or use --no-files to hand off the conversation alone", err)
+			return fmt.Errorf("%w, and git is what says which files to take: run git init%s", err, hint)
 		} else if err != nil {
 			return err
 		}
@@ -117,6 +125,12 @@ func Start(ctx context.Context, request Request, to Destination) error {
 	}
 	to.Created(run)
 	return awaitSetup(ctx, to.Cluster, run)
+}
+
+// noConversation is one that was handed off, from nowhere, before anything was said. Unlike an empty transcript, the gateway takes it.
+func noConversation() *conversation.Conversation {
+	begun := &pb.Entry{Time: timestamppb.Now(), Kind: &pb.Entry_Handoff{Handoff: &pb.Handoff{}}}
+	return &conversation.Conversation{Source: "a working copy", Entries: []*pb.Entry{begun}}
 }
 
 // checkCreation finds a taken name, a missing right or a missing template before the upload.
@@ -171,7 +185,7 @@ func awaitSetup(ctx context.Context, cluster client.WithWatch, run *v1.AgentRun)
 	}
 	failure := fmt.Errorf("the run could not be set up, and was removed: %s", latest.Status.Message)
 	if latest.Status.Reason == reasonCloneFailed {
-		failure = fmt.Errorf("%w\nName the repository with its Secret in the AgentTemplate, or hand off with --standalone", failure)
+		failure = fmt.Errorf("%w\nName the repository with its Secret in the AgentTemplate, or try again with --standalone", failure)
 	}
 	return errors.Join(failure, cluster.Delete(ctx, run, client.Preconditions{UID: &run.UID}))
 }

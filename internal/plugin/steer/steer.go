@@ -80,3 +80,8 @@ func Cancel(ctx context.Context, cluster client.Writer, run *v1.AgentRun, scope 
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"cancel":%s}}`, run.UID, value)
 	return cluster.Patch(ctx, run, client.RawPatch(types.MergePatchType, patch))
 }
+
+// IgnoresEvents reports whether a run has ended in such a way that only a user's or its parent's message brings it back.
+func IgnoresEvents(run *v1.AgentRun) bool {
+	return run.Status.Phase.Done() && (run.Status.Phase != v1.PhaseSuccess || run.Status.Reason == v1.ReasonTaskFinished)
+}

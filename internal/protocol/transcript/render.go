@@ -40,6 +40,9 @@ func describe(entry *pb.Entry) string {
 	case *pb.Entry_Checkpoint:
 		return fmt.Sprintf("checkpoint %.12s", kind.Checkpoint.GetId())
 	case *pb.Entry_Handoff:
+		if kind.Handoff.GetSource() == "" {
+			return ""
+		}
 		return "handed off from " + kind.Handoff.GetSource()
 	case *pb.Entry_SessionCheckpoint:
 		return fmt.Sprintf("checkpoint %.12s of the agent's session", kind.SessionCheckpoint.GetFiles().GetId())

@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -82,7 +83,11 @@ func (s *screen) takeInput() string {
 }
 
 func (s *screen) send(message *v1.AgentMessage) tea.Cmd {
-	s.notice, s.pane.scrolled = "sending", 0
+	if last := s.unconfirmed; last != nil && last.Spec.Text == message.Spec.Text && reflect.DeepEqual(last.Spec.Approval, message.Spec.Approval) {
+		// Under the same name, it arrives only once.
+		message = last
+	}
+	s.notice, s.pane.scrolled, s.unconfirmed = "sending", 0, nil
 	return s.link.send(s.run, message)
 }
 

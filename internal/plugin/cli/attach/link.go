@@ -145,8 +145,8 @@ func (l *clusterLink) parent(run *v1.AgentRun) tea.Cmd {
 
 func (l *clusterLink) send(run *v1.AgentRun, message *v1.AgentMessage) tea.Cmd {
 	return func() tea.Msg {
-		if err := l.cluster.Create(l.ctx, message); err != nil {
-			return news{run.UID, func(s *screen) { s.notSent(message.Spec.Text, err) }}
+		if err := steer.Send(l.ctx, l.cluster, message); err != nil {
+			return news{run.UID, func(s *screen) { s.notSent(message, err) }}
 		}
 		message, err := follow.Messages(l.cluster).One(l.ctx, message, func(message *v1.AgentMessage) bool {
 			l.tell(notice(run, steer.Describe(message)))

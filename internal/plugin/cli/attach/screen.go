@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/cli/inputbox"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
+	"agentrun.dev/agentrun/internal/plugin/steer"
 )
 
 const spinInterval = 125 * time.Millisecond
@@ -43,6 +45,8 @@ type visit struct {
 	confirming bool
 	// notice says how the last action went.
 	notice string
+	// unconfirmed is the last message, if the cluster did not say whether it has it.
+	unconfirmed *v1.AgentMessage
 	// answering is the id of what the run was blocked on when the typing began.
 	answering                string
 	lostCluster, lostGateway error
@@ -138,9 +142,12 @@ func (s *screen) overtaken() bool {
 }
 
 // notSent gives the person their text back.
-func (s *screen) notSent(text string, err error) {
+func (s *screen) notSent(message *v1.AgentMessage, err error) {
 	s.notice = "not sent: " + err.Error()
+	if errors.Is(err, steer.ErrNoAnswer) {
+		s.notice, s.unconfirmed = "no reply, so this may or may not have arrived. Send it again: it arrives only once", message
+	}
 	if s.input.Text() == "" {
-		s.input.Set(text)
+		s.input.Set(message.Spec.Text)
 	}
 }

@@ -107,29 +107,12 @@ func NewSender(s *session.Session, command *cobra.Command) *Sender {
 // Send hands off a conversation with the current folder's checkout, and returns the new run.
 func (s *Sender) Send(ctx context.Context, source *conversation.Conversation, prompt string) (_ *v1.AgentRun, err error) {
 	request := s.request
-	request.Conversation, request.DryRun = source, s.DryRun() != output.DryRunNone
-	if request.Files.Dir, err = os.Getwd(); err != nil {
-		return nil, err
-	}
+	request.Conversation = source
 	if request.Run, err = s.Build(prompt); err != nil {
 		return nil, err
 	}
 	if prompt == "" && request.Run.Name == "" {
 		request.Run.GenerateName = "handoff-"
 	}
-	meter := output.NewMeter(s.ErrOut, "Uploading")
-	defer meter.Close()
-	to := handoff.Destination{
-		Gateway: s.Gateway, Progress: meter.Show,
-		Planned: func(plan handoff.Plan) { output.Note(s.ErrOut, "%s", describe(plan)) },
-		Created: func(run *v1.AgentRun) {
-			output.Note(s.ErrOut, "Uploaded. Waiting for %s to set up; it goes on if you leave.", run.Name)
-		},
-	}
-	if s.DryRun() != output.DryRunClient {
-		if to.Cluster, err = s.Client(); err != nil {
-			return nil, err
-		}
-	}
-	return request.Run, handoff.Start(ctx, request, to)
+	return request.Run, s.Upload(ctx, request)
 }

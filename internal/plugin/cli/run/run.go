@@ -1,4 +1,4 @@
-// Package run is the verb that starts a run.
+// Package run is the verbs that start a run: run and retry.
 package run
 
 import (
@@ -12,7 +12,9 @@ import (
 	"agentrun.dev/agentrun/internal/plugin/cli/attach"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
+	"agentrun.dev/agentrun/internal/plugin/handoff"
 	"agentrun.dev/agentrun/internal/plugin/input"
+	"agentrun.dev/agentrun/internal/workspace/snapshot"
 )
 
 // Starter makes a run from flags, and reports on it once it is created.
@@ -23,6 +25,8 @@ type Starter struct {
 	dryRun       *output.DryRun
 	wait, attach bool
 	timeout      time.Duration
+	// workingCopy sends the current checkout, and standalone its whole history.
+	workingCopy, standalone bool
 }
 
 // Command returns the verb.
@@ -39,6 +43,9 @@ With --wait the exit status is 0 for Success, 2 for Error, 3 for Cancelled and 4
   # In CI
   kubectl agentrun run -f task.md --template backend --wait --timeout 1h
 
+  # On this checkout as it is
+  kubectl agentrun run --working-copy "Why does this branch fail?"
+
   # Any program can be the agent
   kubectl agentrun run hello --wait -- sh -c 'agentrun finish "said $(cat $AGENTRUN_PROMPT_FILE)"'`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -54,14 +61,24 @@ With --wait the exit status is 0 for Success, 2 for Error, 3 for Cancelled and 4
 		return r.run(command.Context(), args, file)
 	}
 	command.Flags().StringVarP(&file, "filename", "f", "", "Read the prompt from this file")
+	command.Flags().BoolVar(&r.workingCopy, "working-copy", false, "Send this folder's checkout as it is, with unpushed commits and uncommitted changes")
+	command.Flags().BoolVar(&r.standalone, "standalone", false, "With --working-copy, upload the branch's whole history, for a remote that pods cannot clone")
+	command.MarkFlagsMutuallyExclusive("working-copy", "parent")
+	r.addModelFlag(command)
 	return command
 }
 
 // NewStarter gives a command the flags of a new run.
 func NewStarter(s *session.Session, command *cobra.Command) *Starter {
+	r := newReporter(s, command)
+	r.addFlags(s, command)
+	return r
+}
+
+// newReporter gives a command the flags that say how a new run is created and followed.
+func newReporter(s *session.Session, command *cobra.Command) *Starter {
 	r := &Starter{Session: s}
 	r.format, r.dryRun = output.AddFormat(command), output.AddDryRun(command)
-	r.addFlags(s, command)
 	flags := command.Flags()
 	flags.BoolVar(&r.wait, "wait", false, "Print the transcript until the run is done, and exit by its ending")
 	flags.DurationVar(&r.timeout, "timeout", 0, "With --wait, give up after so long. The run goes on")
@@ -77,6 +94,9 @@ func (r *Starter) DryRun() output.DryRun { return *r.dryRun }
 func (r *Starter) Check() error {
 	if r.timeout != 0 && (!r.wait || r.timeout < 0) {
 		return errors.New("--timeout needs --wait, and a time above zero")
+	}
+	if r.standalone && !r.workingCopy {
+		return errors.New("--standalone needs --working-copy")
 	}
 	return r.format.Check()
 }
@@ -101,11 +121,22 @@ func (r *Starter) run(ctx context.Context, args []string, file string) error {
 	if prompt == "" && file != "" {
 		return errors.New(file + " is empty. To start a run without a prompt, leave out -f")
 	}
+	if prompt == "" && r.workingCopy {
+		return errors.New("--working-copy needs a prompt that says what to do with it")
+	}
 	run, err := r.Build(prompt)
 	if err != nil {
 		return err
 	}
-	if err := r.dryRun.Create(ctx, r.Session, run); err != nil {
+	if err := r.applyModel(ctx, run); err != nil {
+		return err
+	}
+	if r.workingCopy {
+		err = r.Upload(ctx, handoff.Request{Run: run, Files: snapshot.Options{Standalone: r.standalone}})
+	} else {
+		err = r.dryRun.Create(ctx, r.Session, run)
+	}
+	if err != nil {
 		return err
 	}
 	return r.Announce(ctx, run)

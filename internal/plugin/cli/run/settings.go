@@ -1,46 +1,47 @@
 package run
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/unicode/norm"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
-	"agentrun.dev/agentrun/internal/system/plaintext"
+	"agentrun.dev/agentrun/internal/plugin/steer"
 )
-
-// maxStemBytes leaves a generated name room for the names of children.
-const maxStemBytes = 20
 
 // settings are the flags that go into the run.
 type settings struct {
-	name, template, parent, labels, image string
-	repositories, approvals, command      []string
-	ttl                                   time.Duration
+	name, template, parent, labels, image, model string
+	repositories, approvals, command             []string
+	ttl                                          time.Duration
+}
+
+// addIdentityFlags adds those that a retry has too.
+func (s *settings) addIdentityFlags(cluster *session.Session, command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&s.name, "name", "", "The run's name. The default is made from the prompt, or from the run that is retried")
+	flags.StringVarP(&s.template, "template", "t", "", "The AgentTemplate to use instead of the default one")
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("template", cluster.CompleteNames("AgentTemplate"))
 }
 
 func (s *settings) addFlags(cluster *session.Session, command *cobra.Command) {
+	s.addIdentityFlags(cluster, command)
 	flags := command.Flags()
-	flags.StringVar(&s.name, "name", "", "The run's name. The default is made from the prompt")
-	flags.StringVarP(&s.template, "template", "t", "", "The AgentTemplate to use instead of the default one")
 	flags.StringVar(&s.parent, "parent", "", "Make it a child of this run")
 	flags.StringVarP(&s.labels, "labels", "l", "", "Labels for the run, such as team=web,ticket=412")
 	flags.StringVar(&s.image, "image", "", "The image to work in. It needs sh and git")
 	flags.StringArrayVar(&s.repositories, "repo", nil, "A repository to clone, as URL or URL#REF. May be repeated")
 	flags.StringSliceVar(&s.approvals, "require-approval", nil, "The tools whose calls wait for approval, such as shell")
 	flags.DurationVar(&s.ttl, "ttl", 0, "Delete the run so long after its whole tree is done")
-	// These fail only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("template", cluster.CompleteNames("AgentTemplate"))
+	// This fails only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("parent", cluster.CompleteNames("AgentRun"))
 }
 
@@ -59,7 +60,7 @@ func (s *settings) build(namespace, prompt string) (*v1.AgentRun, error) {
 		},
 	}
 	if run.Name == "" {
-		run.GenerateName = stem(prompt) + "-"
+		run.GenerateName = steer.NamePrefix(prompt)
 	}
 	spec := &run.Spec
 	if len(s.command) > 0 {
@@ -85,26 +86,4 @@ func (s *settings) build(namespace, prompt string) (*v1.AgentRun, error) {
 		spec.TTLSecondsAfterDone = new(int32(seconds))
 	}
 	return run, nil
-}
-
-// stem makes the start of a name from a prompt's first words.
-func stem(prompt string) string {
-	plain := strings.Map(func(r rune) rune {
-		switch r = unicode.ToLower(r); {
-		case 'a' <= r && r <= 'z', '0' <= r && r <= '9':
-			return r
-		case unicode.Is(unicode.Mn, r):
-			return -1
-		}
-		return ' '
-	}, norm.NFD.String(plaintext.Printable(prompt)))
-	var name string
-	for word := range strings.FieldsSeq(plain) {
-		longer := strings.TrimPrefix(name+"-"+word, "-")
-		if len(longer) > maxStemBytes {
-			break
-		}
-		name = longer
-	}
-	return cmp.Or(name, "run")
 }

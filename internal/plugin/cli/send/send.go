@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
 	"agentrun.dev/agentrun/internal/plugin/input"
 	"agentrun.dev/agentrun/internal/plugin/steer"
@@ -47,6 +48,9 @@ func Command(s *session.Session) *cobra.Command {
 		message := steer.Message(run, text)
 		if *event {
 			message = steer.Event(run, text)
+			if steer.IgnoresEvents(run) {
+				output.Note(s.ErrOut, "Warning: %s has ended (%s), so this event stays unread until someone brings the run back with a message.", run.Name, run.Status.Phase)
+			}
 		}
 		message.Name = cmp.Or(strings.TrimSpace(*name), message.Name)
 		message.Spec.Answers = cmp.Or(strings.TrimSpace(*answers), message.Spec.Answers)

@@ -79,7 +79,7 @@ func (t Tool) Find(dir, name string) (*Conversation, error) {
 	case name != "":
 		return nil, fmt.Errorf("there is no %s session %q in %s", t.Title, name, home)
 	}
-	return nil, fmt.Errorf("there is no %s session of the folder %s in %s, so there is no exchange to hand over", t.Title, dir, home)
+	return nil, fmt.Errorf("there is no %s session of the folder %s in %s, so there is nothing to hand over", t.Title, dir, home)
 }
 
 // newestFirst returns paths with slashes, relative to home.

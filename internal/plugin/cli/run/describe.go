@@ -1,4 +1,4 @@
-package handoff
+package run
 
 import (
 	"cmp"
@@ -15,12 +15,15 @@ import (
 const maxIgnoredShown = 8
 
 // describe tells the user what is sent, and what is not.
-func describe(plan handoff.Plan) string {
+func describe(plan handoff.Plan, conversation bool) string {
 	state := "idle"
 	if plan.Handoff.GetActive() {
 		state = "at work"
 	}
 	lines := []string{fmt.Sprintf("Handing off the %s, which is %s.", plan.Handoff.GetSource(), state)}
+	if !conversation {
+		lines[0] = "Sending the working copy."
+	}
 	if plan.Snapshot != nil {
 		lines = append(lines, describeSnapshot(plan.Snapshot)...)
 	}

@@ -1,0 +1,48 @@
+//go:build e2e
+
+package plugin
+
+import (
+	"testing"
+
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/test/harness"
+	"agentrun.dev/agentrun/test/modelserver"
+)
+
+func TestARunThatFailedInSetUpIsRetriedOnTheMendedTemplateAndThenContinued(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	settings := harness.Script(`echo "told: $(cat "$AGENTRUN_PROMPT_FILE")" >>notes; cat notes`)
+	settings.Workspace = &v1.Workspace{Setup: []string{"false"}}
+	template := u.Template("default", settings)
+	u.start("run", "--name", "a", "-l", "team=web", "--wait", "Begin.").exits(2)
+	u.refused("never began", "retry", "a", "--continue")
+	u.refused("no effect on a command agent", "retry", "a", "--model", "other")
+
+	u.Patch(template, func() { template.Spec.Workspace = nil })
+	holds(t, u.do("retry", "a", "--name", "b", "--wait"), "told: Begin.")
+	equal(t, u.Succeeds("b").Labels["team"], "web")
+	holds(t, u.do("retry", "b", "--continue", "--name", "c", "--wait"), "told: Begin.\ntold: Continue")
+	holds(t, u.do("retry", "b", "--dry-run=server", "-o", "name"), "/b-retry-")
+
+	u.Run("finished", v1.AgentRunSpec{Prompt: "Begin.", Settings: harness.Script("agentrun finish Done.")})
+	u.Succeeds("finished")
+	u.start("send", "finished", "--event", "CI failed.").exits(0, "stays unread until")
+}
+
+func TestARunGetsTheWorkingCopyAndAnotherModelWithOnlyAPrompt(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).inCheckout()
+	u.refused("names no model", "run", "--model", "other", "Look.")
+	other := u.Model(modelserver.Anthropic, modelserver.Sequence(modelserver.Call("shell", `{"command":"cat README draft"}`), modelserver.Say("Done.")))
+	unserved := other.Spec.DeepCopy()
+	unserved.Name = "not-served"
+	u.Template("default", v1.Settings{Model: unserved})
+	u.sh("echo Not committed. >draft")
+	u.refused("needs a prompt", "run", "--working-copy")
+	said := u.start("run", "--working-copy", "--model", other.Spec.Name, "--name", "a", "--wait", "Look.").exits(0).all()
+	holds(t, said, "Sending the working copy", "1 changed file", "handed off from", "prompt: Look.", "An app.\nNot committed.")
+	lacks(t, said, "handed off from \n")
+	equal(t, other.Request(1).Prompt(), "Look.")
+}
