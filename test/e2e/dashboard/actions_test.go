@@ -38,7 +38,7 @@ func TestAWaitingRunCountsDownAndCanBeMessagedAndCancelled(t *testing.T) {
 	p.sees(".output", "turn 3 got", "back")
 
 	ns.Delete(ns.Await("a"))
-	p.sees("#missing", "No run a")
+	p.sees("#missing", "No run a", "It was deleted")
 	ns.Run("a", script(`echo another`))
 	p.sees(".output", "another")
 	p.holds(`!document.body.innerText.includes("héllo")`)

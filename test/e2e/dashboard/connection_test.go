@@ -3,10 +3,8 @@
 package dashboard
 
 import (
-	"context"
-	"io"
-	"net"
 	"net/url"
+	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -15,32 +13,6 @@ import (
 	"agentrun.dev/agentrun/test/harness"
 )
 
-// relay passes connections from one address on to another, until it is cut.
-func relay(t *testing.T, from, to string) (address string, cut func()) {
-	t.Helper()
-	listener, err := net.Listen("tcp", from)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	cut = func() { _ = listener.Close(); cancel() }
-	t.Cleanup(cut)
-	pass := func(to, from net.Conn) {
-		context.AfterFunc(ctx, func() { _ = to.Close() })
-		_, _ = io.Copy(to, from)
-		_ = to.Close()
-	}
-	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			if far, err := net.Dial("tcp", to); err == nil {
-				go pass(near, far)
-				go pass(far, near)
-			}
-		}
-	}()
-	return listener.Addr().String(), cut
-}
-
 func TestThePageSaysThatItHasLostTheClusterAndCatchesUp(t *testing.T) {
 	t.Parallel()
 	ns := harness.New(t)
@@ -48,23 +20,31 @@ func TestThePageSaysThatItHasLostTheClusterAndCatchesUp(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	address, cut := relay(t, "127.0.0.1:0", server.Host)
+	way := newTunnel(t, "127.0.0.1:0", server.Host)
 	ns.Run("a", script(`echo "turn $AGENTRUN_TURN"; [ "$AGENTRUN_TURN" = 2 ] || agentrun wait`))
-	p := open(t, ns, "--server", "https://"+address, "--tls-server-name", server.Hostname())
+	p := open(t, ns, "--server", "https://"+way.address, "--tls-server-name", server.Hostname())
 	p.visitRun("a")
 	p.sees(".output", "turn 1")
 	p.sees("#status", "Waiting")
 
-	cut()
+	t.Log("A connection that goes silent is noticed too.")
+	way.frozen.Lock()
+	thaw := sync.OnceFunc(way.frozen.Unlock)
+	defer thaw()
+	p.sees("#lost", "has not answered")
+	thaw()
+	p.lacks("#lost")
+
+	way.cut()
 	p.sees("#lost", "Lost the cluster")
 	p.press("/kept\r")
-	p.sees("#toast.failed", "message was not sent")
+	p.sees("#toast.failed", "may or may not have arrived")
 	p.holds(`document.querySelector(".composer textarea").value === "kept"`)
 	p.looksRight("lost")
 	ns.Send("a", "Go on.")
 	ns.Succeeds("a")
 
-	relay(t, address, server.Host)
+	newTunnel(t, way.address, server.Host)
 	p.sees("#status", "Success")
 	p.sees(".output", "turn 2")
 	p.lacks("#lost, #unreachable")
@@ -103,4 +83,29 @@ func TestOnlyTheBrowserThatFollowedTheLinkIsLetIn(t *testing.T) {
 	ns.Edit("a", func(spec *v1.AgentRunSpec) { spec.Cancel = v1.CancelTree })
 	p.sees("#status", "Cancelled")
 	p.lacks("#signed-out, #offline")
+}
+
+func TestThePageSaysThatTheGatewayHasFailedAndCatchesUp(t *testing.T) {
+	t.Parallel()
+	ns := harness.New(t)
+	gateway := ns.Forward(harness.ManagerNamespace, "service/agentrun-gateway", "443")
+	way := newTunnel(t, "127.0.0.1:0", gateway)
+	ns.Run("a", script(`echo "turn $AGENTRUN_TURN"; agentrun wait`))
+	p := open(t, ns, "--gateway", way.address)
+	p.visitRun("a")
+	p.sees(".output", "turn 1")
+
+	way.cut()
+	p.sees("#unreachable", "Cannot read from the gateway")
+	p.press("/Go on.\r")
+	ns.Await("a", harness.Turn(2), harness.Waiting())
+	newTunnel(t, way.address, gateway)
+	p.sees(".output", "turn 2")
+	p.lacks("#unreachable")
+	p.holds(`document.querySelectorAll(".output").length === 2`)
+
+	t.Log("A plugin that has gone silent, as behind a dead SSH tunnel, is noticed.")
+	p.holds(`(WebSocket.prototype.__defineSetter__("onmessage", () => {}), true)`)
+	p.press(escape + "i")
+	p.sees("#offline", "Lost kubectl agentrun ui")
 }

@@ -17,6 +17,7 @@ func TestTheDiffFollowsTheRunsFiles(t *testing.T) {
 			[ "$AGENTRUN_TURN" != 1 ] || { printf 'func port() int {\n\treturn 8080\n}\n' >port.go; agentrun spawn a Fix.; }
 		elif [ "$AGENTRUN_TURN" = 2 ]; then
 			sed -i 's/8080/freePort()/' port.go; echo '<b>Ports are free now.</b>' >NOTES.md
+			sed -i '1s/$/\r/' port.go; mkdir -p services/billing/internal/invoices/templates/quarterly; echo x >services/billing/internal/invoices/templates/quarterly/summary.tmpl
 		fi
 		agentrun wait`))
 	ns.Await("parent-a", harness.Phase(v1.PhaseWaitingForEvents))
@@ -25,10 +26,11 @@ func TestTheDiffFollowsTheRunsFiles(t *testing.T) {
 	p.sees("#unchanged", "No changes")
 
 	p.press("/Go on.\r")
-	p.sees("#totals", "+2 −1")
+	p.sees("#totals", "+4 −2")
 	p.sees(".file summary", "NOTES.md", "new file", "port.go")
 	p.sees("tr.removed", "return 8080")
 	p.sees("tr.added", "return freePort()", "<b>Ports are free now.</b>")
+	p.sees("tr.added mark", `\x0d`)
 	p.looksRight("diff")
 
 	p.visitRun("parent-a/details")

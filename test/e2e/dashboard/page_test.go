@@ -24,8 +24,10 @@ import (
 )
 
 const (
-	wideWindow, narrowWindow, windowHeight = 1280, 390, 800
-	pollInterval                           = 100 * time.Millisecond
+	wideWindow, wideHeight     = 1280, 800
+	narrowWindow, narrowHeight = 360, 640
+	escape                     = "\x1b"
+	pollInterval               = 100 * time.Millisecond
 )
 
 // page is a browser tab on a namespace's dashboard.
@@ -76,7 +78,7 @@ func newProfile(t *testing.T, ns *harness.Namespace, dashboard *browser.Dashboar
 		}
 	}()
 	t.Cleanup(func() { closeProfile(); <-read })
-	p.do(chromedp.EmulateViewport(wideWindow, windowHeight))
+	p.do(chromedp.EmulateViewport(wideWindow, wideHeight))
 	// Of several windows, only one would have the focus.
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	p.check(err)
@@ -119,8 +121,11 @@ func (p *page) press(keys string) {
 	p.t.Helper()
 	for _, key := range strings.Split(keys, "") {
 		event := input.DispatchKeyEventParams{Type: "keyDown", Key: key, Text: key}
-		if key == "\r" {
+		switch key {
+		case "\r":
 			event.Key, event.WindowsVirtualKeyCode = "Enter", '\r'
+		case escape:
+			event.Key, event.Text, event.WindowsVirtualKeyCode = "Escape", "", '\x1b'
 		}
 		_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, event)
 		p.check(err)
@@ -190,6 +195,15 @@ func (p *page) point(selector string) (x, y float64) {
 
 func (p *page) click(selector string) { p.t.Helper(); p.do(chromedp.MouseClickXY(p.point(selector))) }
 
+// clickOnChange is an expression that has the page click at a place as soon as a card has left the inbox.
+func clickOnChange(x, y float64) string {
+	return fmt.Sprintf(`new MutationObserver((_, observer) => {
+		observer.disconnect();
+		document.elementFromPoint(%f, %f).dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, detail: 1}));
+		window.clickedAgain = true;
+	}).observe(document.querySelector("#inbox"), {childList: true}) ?? true`, x, y)
+}
+
 func (p *page) hover(selector string) {
 	p.t.Helper()
 	x, y := p.point(selector)
@@ -199,8 +213,9 @@ func (p *page) hover(selector string) {
 // looksRight checks, in both themes and both widths, that nothing sticks out of the window.
 func (p *page) looksRight(name string) {
 	p.t.Helper()
-	for _, width := range []int64{narrowWindow, wideWindow} {
-		p.do(chromedp.EmulateViewport(width, windowHeight))
+	for _, size := range [][2]int64{{narrowWindow, narrowHeight}, {wideWindow, wideHeight}} {
+		width := size[0]
+		p.do(chromedp.EmulateViewport(width, size[1]))
 		for _, theme := range []string{"dark", "light"} {
 			p.prefer(theme)
 			p.holds(`[...document.querySelectorAll("html, .page, .view")].every(e => e.scrollWidth <= e.clientWidth)`)

@@ -88,7 +88,7 @@ func TestATreeShowsEveryPhaseOnEveryPage(t *testing.T) {
 	p.sees(".agent table", "TestCheckout")
 	p.sees("#aside", "Model calls", "Input tokens")
 	// Children made within one second are in the order of their names.
-	p.holds(visible("#children [data-run]", "e.dataset.run") + `.join().match(/^[^,]*checkout,[^,]*lint,[^,]*bench,.*,[^,]*search$/) !== null`)
+	p.holds(visible("#children [data-run]", "e.dataset.run") + `.join().match(/^[^,]*checkout,[^,]*docs,[^,]*lint,[^,]*bench,[^,]*upload,[^,]*search$/) !== null`)
 	p.looksRight("run")
 	p.hover(`#children [data-run="flaky-tests-checkout"] a`)
 	p.sees(".card", "Fix TestCheckout.", "May I change the port")
