@@ -21,8 +21,17 @@ claim_lacks_class() {
     [[ $manifests != *storageClassName:* ]]
 }
 
+# Where the cluster has mutating admission policies, plain kubectl records its user too.
+record_users() {
+  local served
+  served=$(kubectl api-resources --api-group admissionregistration.k8s.io --no-headers | awk '$NF == "MutatingAdmissionPolicy" { print $(NF - 2) }')
+  [ -z "$served" ] ||
+    sed "s|^apiVersion: .*|apiVersion: $served|" "$root/config/components/record-users/policy.yaml" | kubectl apply --server-side --force-conflicts -f -
+}
+
 say "Deploying $manager in the context $(kubectl config current-context)"
 kubectl apply --server-side --force-conflicts -f - <<<"$manifests" >/dev/null
+record_users >/dev/null
 kubectl wait --for condition=Established crd -l app.kubernetes.io/name=agentrun >/dev/null
 if claim_lacks_class; then
   die "the cluster has no default StorageClass, so the manager gets no volume. It starts once you mark one:

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"agentrun.dev/agentrun/internal/protocol/outputschema"
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/worker/agent/command"
 )
@@ -18,7 +22,7 @@ func newToolCommands() []*cobra.Command {
 		newTextCommand("spawn NAME PROMPT [NAME PROMPT]...", "Start children on a copy of the workspace", spawn),
 		newTextCommand("send TO TEXT", "Message the parent, a child, or another run of the tree", send),
 		newTextCommand("ask QUESTION", "Block on a question once this program exits", ask),
-		newTextCommand("finish [--failed] SUMMARY", "End the run with a result once this program exits", finish),
+		newTextCommand("finish [--failed] [--output FILE] SUMMARY", "End the run with a result once this program exits", finish),
 		newTextCommand("merge NAME", "Merge a child's changes into the workspace", merge),
 	}
 }
@@ -98,11 +102,41 @@ func finish(cmd *cobra.Command, args []string) error {
 	if i := slices.Index(args, "--failed"); i >= 0 && !slices.Contains(args[:i], "--") {
 		success, args = new(false), slices.Concat(args[:i], args[i+1:])
 	}
-	args, err := operands(cmd, args, 1)
+	output, args, err := takeOutput(cmd, args)
+	if err == nil {
+		args, err = operands(cmd, args, 1)
+	}
 	if err != nil {
 		return err
 	}
-	return call(io.Discard, tools.FinishTask, tools.FinishTaskArgs{Summary: args[0], Success: success})
+	return call(io.Discard, tools.FinishTask, tools.FinishWithOutputArgs{FinishTaskArgs: tools.FinishTaskArgs{Summary: args[0], Success: success}, Output: output})
+}
+
+// takeOutput returns the JSON in the file of --output, if that is among args, and the other arguments.
+func takeOutput(cmd *cobra.Command, args []string) (output json.RawMessage, rest []string, err error) {
+	i := slices.IndexFunc(args, func(arg string) bool { return arg == "--output" || strings.HasPrefix(arg, "--output=") })
+	if i < 0 || slices.Contains(args[:i], "--") {
+		return nil, args, nil
+	}
+	_, name, joined := strings.Cut(args[i], "=")
+	if rest = slices.Concat(args[:i], args[i+1:]); !joined && i < len(rest) {
+		name, rest = rest[i], slices.Delete(rest, i, i+1)
+	}
+	switch name {
+	case "":
+		return nil, nil, errors.New("--output needs a file of JSON, or - for standard input")
+	case "-":
+		output, err = io.ReadAll(cmd.InOrStdin())
+	default:
+		output, err = os.ReadFile(name)
+	}
+	if err == nil {
+		output, err = outputschema.Compact(output)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("--output %s: %w", name, err)
+	}
+	return output, rest, nil
 }
 
 func merge(cmd *cobra.Command, args []string) error {

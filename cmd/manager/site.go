@@ -20,6 +20,7 @@ func siteFlags() (read func() (workerpod.Site, error)) {
 	secrets := flag.String("worker-pull-secrets", "", "The Secrets that workers' pods name to pull images, with commas between.")
 	bundleDir := flag.String("ca-bundle-dir", "", "A folder of PEM files with further CAs for the manager and workers to trust.")
 	assigned := flag.Bool("cluster-assigns-uid", false, "Leave the workers' user and groups to the cluster, as OpenShift demands.")
+	labels := flag.String("pod-labels", "team", "The keys of the labels that a worker's pod takes from its run, with commas between.")
 	var storage resource.QuantityValue
 	flag.Var(&storage, "worker-storage-request", "The ephemeral storage that an agent's container requests, unless its run says. GKE Autopilot would give it 1Gi.")
 	return func() (site workerpod.Site, err error) {
@@ -27,6 +28,12 @@ func siteFlags() (read func() (workerpod.Site, error)) {
 		for _, name := range site.PullSecrets {
 			if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 {
 				return site, fmt.Errorf("--worker-pull-secrets: %q is not the name of a Secret: %s", name, strings.Join(faults, "; "))
+			}
+		}
+		site.LabelKeys = splitList(*labels)
+		for _, key := range site.LabelKeys {
+			if faults := validation.IsQualifiedName(key); len(faults) > 0 {
+				return site, fmt.Errorf("--pod-labels: %q is not the key of a label: %s", key, strings.Join(faults, "; "))
 			}
 		}
 		if site.CABundle, err = egress.ReadBundle(*bundleDir); err != nil {

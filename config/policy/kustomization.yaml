@@ -7,4 +7,5 @@ labels:
 resources:
   - messages.yaml
   - runs.yaml
+  - users.yaml
   - sign_ins.yaml

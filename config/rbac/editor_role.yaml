@@ -23,3 +23,7 @@ rules:
   - apiGroups: [agentrun.dev]
     resources: [agentruns/status, agentmessages/status, agenttriggers/status]
     verbs: [get]
+  # As with a ResourceQuota, a budget binds those who edit, so they only read it.
+  - apiGroups: [agentrun.dev]
+    resources: [agentbudgets]
+    verbs: [get, list, watch]

@@ -6,7 +6,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [agentrun.dev]
-    resources: [agentruns, agenttemplates, agentmessages, agenttriggers]
+    resources: [agentruns, agenttemplates, agentmessages, agenttriggers, agentbudgets]
     verbs: [get, list, watch]
   - apiGroups: [agentrun.dev]
     resources: [agentruns/status, agentmessages/status, agenttriggers/status]

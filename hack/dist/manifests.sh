@@ -38,4 +38,5 @@ for variant in default{,+s3}{,+namespaces}{,+assigned-uid}; do
   mv "$chart/manifests/$variant"/*_customresourcedefinition_* "$chart/manifests/crds"
 done
 cp "$root/config/overlays/namespaces/role_binding.yaml" "$chart/manifests"
+cp "$root/config/components/record-users/policy.yaml" "$chart/manifests/record_users.yaml"
 run helm package "$chart" --version "$VERSION" --app-version "$VERSION" --destination "$out" >/dev/null

@@ -10,7 +10,7 @@ func PhaseAfter(ending *pb.TurnEnded) v1.Phase {
 	switch {
 	case ending.GetYielded() != nil:
 		return v1.PhaseWaitingForEvents
-	case ending.GetQuestion() != nil, ending.GetApprovalRequest() != nil:
+	case ending.GetQuestion() != nil, ending.GetApprovalRequest() != nil, ending.GetOverBudget() != nil:
 		return v1.PhaseBlocked
 	case ending.GetFailure() != nil, ending.GetFinished() != nil && !ending.GetFinished().GetSuccess():
 		return v1.PhaseError

@@ -16,11 +16,9 @@ func (w *worker) leaveAfter(
 ) error {
 	for ; rest(stateCtx, time.After(delay)); delay = askAgainAfter {
 		w.suspendAgent(executionCtx)
-		// A turn that ended has stored its files. One that the run gave up on has not.
-		if cause == pb.ReportRequest_Leaving_CAUSE_HIBERNATE || w.journal.Summary().MidTurn() {
-			if err := w.storeWithFiles(executionCtx); err != nil {
-				return err
-			}
+		// Files change at rest too, as when someone has a shell in the pod.
+		if err := w.storeWithFiles(executionCtx); err != nil {
+			return err
 		}
 		if _, err := w.reportLeaving(executionCtx, cause, state); err != nil {
 			return err

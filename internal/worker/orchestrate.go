@@ -32,6 +32,9 @@ func (t *turn) Orchestrate(ctx context.Context, use *pb.ToolUse) (agent.Outcome,
 	case tools.AskUser:
 		return endTurnBy(ctx, t, call, t.ask)
 	case tools.FinishTask:
+		if t.worker.config.GetOutputSchema() != "" {
+			return endTurnBy(ctx, t, call, t.finishWithOutput)
+		}
 		return endTurnBy(ctx, t, call, t.finish)
 	case tools.RunAgents:
 		return act(ctx, t, call, t.spawn)

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"agentrun.dev/agentrun/internal/protocol/transcript"
-	"agentrun.dev/agentrun/internal/worker/draft"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -55,7 +54,7 @@ func (w *worker) runAgent(executionCtx, stateCtx context.Context, state *pb.RunS
 		return false, nil
 	}
 	w.beginTurn(state)
-	ending, err := w.agent.RunTurn(draft.Into(stateCtx, w.presenter.draft), &turn{worker: w, state: state})
+	ending, err := w.work(stateCtx, state)
 	w.reporter.setActivity("")
 	// An agent that is being stopped may take that for a failure of its own.
 	if stateCtx.Err() != nil && (err != nil || ending.GetFailure() != nil) {

@@ -29,17 +29,20 @@ func (t *turn) RecordWithFiles(ctx context.Context, entries ...*pb.Entry) error 
 }
 
 func (t *turn) BeforeModelCall(ctx context.Context) error {
-	if err := t.checkBudget(ctx); err != nil || t.worker.hasResident() {
+	if err := t.checkTreeTokens(ctx); err != nil {
+		return err
+	}
+	if err := t.worker.askBudget(ctx); err != nil || t.worker.hasResident() {
 		return err
 	}
 	if inputs := t.worker.feed.takeInputs(func(*pb.Input) bool { return true }); len(inputs) > 0 {
 		t.worker.journal.Record(inputs...)
 	}
-	return nil
+	return t.worker.placeFiles(ctx)
 }
 
-// checkBudget asks the run for more tokens once the allowance is used up.
-func (t *turn) checkBudget(ctx context.Context) error {
+// checkTreeTokens asks the run for more tokens once the allowance is used up.
+func (t *turn) checkTreeTokens(ctx context.Context) error {
 	reporter := t.worker.reporter
 	if reporter.mayCallModel() {
 		return nil

@@ -65,6 +65,8 @@ type worker struct {
 
 	// takenTurn is the latest turn that the run knows this worker to have taken up.
 	takenTurn int32
+	// entriesPlaced counts the transcript's entries whose attached files the agent has.
+	entriesPlaced int
 	// sessionTrouble is why a session was last not saved, which the transcript says once.
 	sessionTrouble string
 }

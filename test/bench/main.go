@@ -42,6 +42,7 @@ var lines = []line{
 	{"append", measureAppend},
 	{"list", measureListing},
 	{"view", measureViewing},
+	{"usage", measureUsage},
 	{"ui-list", measureDashboardList},
 	{"ui-transcript", measureDashboardTranscript},
 	{"ui-phase", measureDashboardPhase},

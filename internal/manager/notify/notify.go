@@ -23,6 +23,8 @@ type notice struct {
 	run    types.NamespacedName
 	uid    types.UID
 	parent string
+	// user started the run, or its root. It is empty if that is unknown.
+	user string
 }
 
 // id is the same at each attempt, from any manager.
@@ -84,7 +86,7 @@ func newNotices(before, after *v1.AgentRun) []notice {
 			})
 		})
 		if len(pending.Receivers) > 0 {
-			notices = append(notices, notice{pending, client.ObjectKeyFromObject(after), after.UID, after.Spec.Parent})
+			notices = append(notices, notice{pending, client.ObjectKeyFromObject(after), after.UID, after.Spec.Parent, agentrun.User(after)})
 		}
 	}
 	return notices

@@ -69,7 +69,11 @@ func blocksOf(n notice) []slackBlock {
 		blocks = append(blocks, slackBlock{Type: "section", Text: &slackText{Type: "plain_text", Text: text, Emoji: new(false)}})
 	}
 	command := fmt.Sprintf("`kubectl agentrun attach -n %s %s` · %s", n.run.Namespace, n.run.Name, n.id())
-	return append(blocks, slackBlock{Type: "context", Elements: []slackText{*markup(command)}})
+	footer := []slackText{*markup(command)}
+	if n.user != "" {
+		footer = append(footer, slackText{Type: "plain_text", Text: escapeForSlack("started by " + n.user), Emoji: new(false)})
+	}
+	return append(blocks, slackBlock{Type: "context", Elements: footer})
 }
 
 func markup(text string) *slackText { return &slackText{Type: "mrkdwn", Text: text, Verbatim: true} }
@@ -82,8 +86,13 @@ func headline(n notice) (icon, news string) {
 	case v1.NotifyError:
 		news = "failed"
 	case v1.NotifyBlocked:
-		if news = "has a question"; n.Reason == v1.ReasonApproval {
+		switch n.Reason {
+		case v1.ReasonApproval:
 			news = "needs an approval"
+		case v1.ReasonBudgetSpent, v1.ReasonModelNotPriced:
+			news = "is held by a budget"
+		default:
+			news = "has a question"
 		}
 	case v1.NotifyCannotStart:
 		phase, news = v1.PhasePending, "cannot start"

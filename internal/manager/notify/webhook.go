@@ -37,6 +37,7 @@ type eventData struct {
 	Name            string              `json:"name"`
 	UID             types.UID           `json:"uid"`
 	Parent          string              `json:"parent,omitempty"`
+	User            string              `json:"user,omitempty"`
 	Kind            v1.NotificationKind `json:"kind"`
 	Reason          string              `json:"reason,omitempty"`
 	Message         string              `json:"message,omitempty"`
@@ -58,7 +59,7 @@ func (w webhook) encode(now time.Time, batch ...notice) (http.Header, []byte, er
 		Time:            n.Time.UTC(),
 		DataContentType: "application/json",
 		Data: eventData{
-			Namespace: n.run.Namespace, Name: n.run.Name, UID: n.uid, Parent: n.parent,
+			Namespace: n.run.Namespace, Name: n.run.Name, UID: n.uid, Parent: n.parent, User: n.user,
 			Kind: n.Kind, Reason: n.Reason, Message: n.Message, BlockedActionID: n.BlockedActionID,
 		},
 	})

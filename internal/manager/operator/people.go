@@ -24,6 +24,7 @@ func withPeople(workers http.Handler, options viewerapi.Options) http.Handler {
 	mux.Handle("/", workers)
 	mux.Handle(viewerapi.Handler(options))
 	mux.Handle(viewerapi.SnapshotHandler(options))
+	mux.Handle(viewerapi.AttachmentHandler(options))
 	return mux
 }
 

@@ -17,6 +17,9 @@ const inboxFolder = "inbox"
 // head. Batches are named by their hash, so writers that race overwrite nothing:
 // the one whose head reaches the run's status wins.
 func (s *Store) AddInputs(ctx context.Context, run Owner, head string, inputs []*pb.Input) (string, error) {
+	if err := s.keepAttachments(ctx, run, inputs); err != nil {
+		return "", err
+	}
 	batch, err := proto.Marshal(&pb.InputBatch{Previous: head, Inputs: inputs})
 	if err != nil {
 		return "", err

@@ -49,7 +49,7 @@ func (o Options) Build(node *agentrun.Node) (*corev1.Pod, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Name:            run.Status.Execution.PodName,
 			Namespace:       run.Namespace,
-			Labels:          merged(template.Labels, map[string]string{v1.RunLabel: run.Name, skipBackup: "true"}),
+			Labels:          merged(merged(o.Site.labelsFrom(node), template.Labels), map[string]string{v1.RunLabel: run.Name, skipBackup: "true"}),
 			Annotations:     annotations(template),
 			OwnerReferences: []metav1.OwnerReference{OwnerReference(run)},
 		},

@@ -15,6 +15,7 @@ func Config(run *v1.AgentRun, maxWorkspaceBytes int64) *pb.WorkerConfig {
 	config.RunName, config.ParentName = run.Name, run.Spec.Parent
 	config.Execution, config.PodName = run.Status.Execution.Number, run.Status.Execution.PodName
 	config.Workspace.BaseCheckpoint, config.Workspace.MaxBytes = run.Status.Ledger.BaseCheckpoint, maxWorkspaceBytes
+	config.OutputSchema = agentrun.OutputSchema(run)
 	return config
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/system/egress"
 )
@@ -27,6 +28,8 @@ type Site struct {
 	StorageRequest resource.Quantity
 	// ClusterAssignsUID leaves the user and its groups to the cluster, which would refuse a choice.
 	ClusterAssignsUID bool
+	// LabelKeys are the labels that a pod takes from its run. Any other could put it behind a Service.
+	LabelKeys []string
 }
 
 func (s Site) securityContext() *corev1.PodSecurityContext {
@@ -65,4 +68,18 @@ func (s Site) env(own []corev1.EnvVar) []corev1.EnvVar {
 		env = append(env, corev1.EnvVar{Name: variable.Name, Value: strings.ReplaceAll(variable.Value, "$", "$$")})
 	}
 	return env
+}
+
+// labelsFrom takes each label from the nearest run that has it, since a child may not have its root's yet.
+func (s Site) labelsFrom(node *agentrun.Node) map[string]string {
+	labels := map[string]string{}
+	for ancestor := range node.Lineage() {
+		for _, key := range s.LabelKeys {
+			value, has := ancestor.Run.Labels[key]
+			if _, taken := labels[key]; has && !taken {
+				labels[key] = value
+			}
+		}
+	}
+	return labels
 }

@@ -40,7 +40,8 @@ func schemaOf[T any]() *jsonschema.Resolved {
 	}
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{
 		TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-			reflect.TypeFor[Until](): {Type: "string", Enum: []any{string(UntilAny), string(UntilAllChildren)}},
+			reflect.TypeFor[json.RawMessage](): {},
+			reflect.TypeFor[Until]():           {Type: "string", Enum: []any{string(UntilAny), string(UntilAllChildren)}},
 		},
 	})
 	if err != nil {

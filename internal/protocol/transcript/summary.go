@@ -43,10 +43,11 @@ func addUsage(a, b *pb.Usage) *pb.Usage {
 		return a
 	}
 	return &pb.Usage{
-		ModelCalls:      a.ModelCalls + b.ModelCalls,
-		InputTokens:     addReported(a.InputTokens, b.InputTokens),
-		OutputTokens:    addReported(a.OutputTokens, b.OutputTokens),
-		CacheReadTokens: addReported(a.CacheReadTokens, b.CacheReadTokens),
+		ModelCalls:       a.ModelCalls + b.ModelCalls,
+		InputTokens:      addReported(a.InputTokens, b.InputTokens),
+		OutputTokens:     addReported(a.OutputTokens, b.OutputTokens),
+		CacheReadTokens:  addReported(a.CacheReadTokens, b.CacheReadTokens),
+		CacheWriteTokens: addReported(a.CacheWriteTokens, b.CacheWriteTokens),
 	}
 }
 

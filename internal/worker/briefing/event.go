@@ -18,7 +18,7 @@ func Event(kind, text string) string { return event(attribute("kind", kind), tex
 
 // Input returns what a model reads of an input, which is nothing if a tool's result speaks for it.
 func Input(input *pb.Input) string {
-	text := input.GetText()
+	text := transcript.TextWithFiles(input)
 	blank := strings.TrimSpace(text) == ""
 	switch input.GetKind() {
 	case pb.Input_KIND_PROMPT:

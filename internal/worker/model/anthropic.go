@@ -150,6 +150,9 @@ func anthropicAnswer(message *anthropic.Message, arguments map[int64][]byte) *pb
 		Api:   anthropicName,
 		Usage: usageOf(usage.InputTokens+usage.CacheCreationInputTokens, usage.CacheReadInputTokens, usage.OutputTokens),
 	}
+	if usage.CacheCreationInputTokens > 0 {
+		answer.Usage.CacheWriteTokens = &usage.CacheCreationInputTokens
+	}
 	for i, block := range message.Content {
 		switch block.Type {
 		case "text":

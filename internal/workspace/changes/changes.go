@@ -31,6 +31,8 @@ type Changes struct {
 
 	dir   string
 	store *objects.Store
+	// tree is the latest checkpoint's, or empty.
+	tree string
 }
 
 // Part is one repository of a workspace, or the files that are in none.
@@ -53,7 +55,7 @@ func Read(ctx context.Context, header *pb.DownloadResponse_Header, packs io.Read
 	if err != nil {
 		return nil, err
 	}
-	c := &Changes{dir: dir}
+	c := &Changes{dir: dir, tree: header.GetTree()}
 	if err := c.read(ctx, header, packs); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading the run's files: %w", err), c.Close())
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/cli/listing"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
@@ -121,7 +122,8 @@ func (g *getter) columns() []output.Column {
 	sparse := !g.Watch
 	columns := []output.Column{{Name: "NAME"}, {Name: "PHASE"}, {Name: "TREE", Sparse: sparse}, {Name: "CHILDREN", Sparse: sparse}, {Name: "TOKENS", Sparse: sparse}, {Name: "AGE"}}
 	if g.Wide() {
-		columns = append(columns, output.Column{Name: "TURNS"}, output.Column{Name: "PARENT"}, output.Column{Name: "POD"})
+		columns = append(columns, output.Column{Name: "TURNS"}, output.Column{Name: "PARENT"}, output.Column{Name: "POD"},
+			output.Column{Name: "COST"}, output.Column{Name: "USER"})
 	}
 	return append(columns, output.Column{Name: "DETAIL"})
 }
@@ -137,7 +139,7 @@ func (g *getter) row(run *v1.AgentRun, age, detail string) []string {
 	}
 	cells := []string{run.Name, g.Terminal.Phase(display.Phase(run)), tree, status.ChildrenDone, display.Tokens(status.Usage), age}
 	if g.Wide() {
-		cells = append(cells, strconv.FormatInt(status.Usage.Turns, 10), run.Spec.Parent, pod)
+		cells = append(cells, strconv.FormatInt(status.Usage.Turns, 10), run.Spec.Parent, pod, display.Cost(status.Usage.Cost), agentrun.User(run))
 	}
 	return g.Row(run, append(cells, detail)...)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/spf13/pflag"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/plugin/steer"
 	"agentrun.dev/agentrun/internal/plugin/viewer"
 	"agentrun.dev/agentrun/internal/protocol/viewerenv"
 )
@@ -82,7 +84,7 @@ func (s *Session) Gateway(ctx context.Context) (*viewer.Client, error) {
 // Scheme returns the kinds that the plugin works with.
 var Scheme = sync.OnceValue(func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme)); err != nil {
 		panic(err)
 	}
 	return scheme
@@ -100,5 +102,10 @@ func (s *Session) newClient() (client.WithWatch, error) {
 	}
 	kinds.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 	kinds.Add(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"), meta.RESTScopeRoot)
-	return client.NewWithWatch(config, client.Options{Scheme: Scheme(), Mapper: kinds, FieldOwner: "kubectl-agentrun"})
+	kinds.Add(authenticationv1.SchemeGroupVersion.WithKind("SelfSubjectReview"), meta.RESTScopeRoot)
+	cluster, err := client.NewWithWatch(config, client.Options{Scheme: Scheme(), Mapper: kinds, FieldOwner: "kubectl-agentrun"})
+	if err != nil {
+		return nil, err
+	}
+	return steer.Signed(cluster), nil
 }

@@ -109,19 +109,22 @@ func (f *follower) onModelCall(ctx context.Context, call modelproxy.Call) error 
 		return nil
 	}
 	if call.Main {
-		// On an error the request stays unanswered until the agent is stopped.
-		if err := f.beforeModelCall(ctx); err != nil {
+		if err := f.prepareMainCall(); err != nil {
 			return err
 		}
+	}
+	// A call to any model counts. On an error the request stays unanswered until the agent is stopped.
+	f.recordUsage()
+	if err := f.worker.BeforeModelCall(ctx); err != nil {
+		return err
 	}
 	call.Admit()
 	return nil
 }
 
-func (f *follower) beforeModelCall(ctx context.Context) error {
+func (f *follower) prepareMainCall() error {
 	f.running.replaying = false
 	f.recordText()
-	f.recordUsage()
 	activity := "waiting for the model"
 	if trouble := f.takeTrouble(); trouble != nil && trouble.Kind == model.KeyRefused {
 		// Agents go on trying for minutes.
@@ -130,7 +133,7 @@ func (f *follower) beforeModelCall(ctx context.Context) error {
 		activity = "trying the model again after " + trouble.Message
 	}
 	f.worker.SetActivity(activity)
-	return f.worker.BeforeModelCall(ctx)
+	return nil
 }
 
 func (f *follower) onMessage(ctx context.Context, message jsonrpc.Message, open bool) (*pb.TurnEnded, error) {

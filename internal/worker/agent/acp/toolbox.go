@@ -31,7 +31,8 @@ func (t *turn) updateTools(ctx context.Context) error {
 		return err
 	}
 	t.stop()
-	t.toolbox = toolbox{offer: offer, definitions: tools.Orchestration(), relayed: map[string]mcpclient.Tool{}}
+	definitions := tools.WithOutput(tools.Orchestration(), t.options.Config.GetOutputSchema())
+	t.toolbox = toolbox{offer: offer, definitions: definitions, relayed: map[string]mcpclient.Tool{}}
 	for _, tool := range offer.Tools {
 		t.toolbox.add(tool)
 	}

@@ -67,7 +67,7 @@ func New(ctx context.Context, options Options) (agent.Agent, error) {
 		return nil, err
 	}
 	box := &toolbox{
-		system: systemPrompt(ctx, options, repositories), machine: machine,
+		system: systemPrompt(ctx, options, repositories), machine: machine, outputSchema: config.GetOutputSchema(),
 		servers: mcpclient.NewSet(config.GetMcpServers(), mcpclient.Options{
 			Sandbox: options.Sandbox, OwnSandboxes: options.MCPSandboxes, Secrets: options.Secrets, Masker: options.Masker,
 		}),

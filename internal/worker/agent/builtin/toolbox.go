@@ -15,6 +15,8 @@ type toolbox struct {
 	system  string
 	machine []local.Tool
 	servers *mcpclient.Set
+	// outputSchema is empty unless finish_task takes an output.
+	outputSchema string
 
 	// offer is the one that the other fields were made from.
 	offer    *mcpclient.Offer
@@ -33,7 +35,7 @@ func (b *toolbox) update(ctx context.Context, turn mcpclient.Turn) error {
 	for _, tool := range b.machine {
 		b.add(tool)
 	}
-	b.preamble.Tools = append(b.preamble.Tools, tools.Orchestration()...)
+	b.preamble.Tools = append(b.preamble.Tools, tools.WithOutput(tools.Orchestration(), b.outputSchema)...)
 	for _, tool := range offer.Tools {
 		b.add(local.Tool{Definition: tool.Definition, Run: tool.Call})
 	}

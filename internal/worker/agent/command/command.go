@@ -124,17 +124,19 @@ func promptOf(entries []*pb.Entry) string {
 // encodeInputs returns the program's standard input.
 func encodeInputs(turn agent.Turn) []byte {
 	type input struct {
-		Kind  string `json:"kind"`
-		From  string `json:"from,omitempty"`
-		Phase string `json:"phase,omitempty"`
-		Text  string `json:"text"`
+		Kind  string   `json:"kind"`
+		From  string   `json:"from,omitempty"`
+		Phase string   `json:"phase,omitempty"`
+		Text  string   `json:"text"`
+		User  string   `json:"user,omitempty"`
+		Files []string `json:"files,omitempty"`
 	}
 	line := struct {
 		Turn   int32   `json:"turn"`
 		Inputs []input `json:"inputs"`
 	}{Turn: turn.Number(), Inputs: []input{}}
 	for _, in := range turn.Inputs() {
-		line.Inputs = append(line.Inputs, input{transcript.InputKind(in.GetKind()), in.GetFrom(), in.GetPhase(), in.GetText()})
+		line.Inputs = append(line.Inputs, input{transcript.InputKind(in.GetKind()), in.GetFrom(), in.GetPhase(), in.GetText(), in.GetUser(), transcript.AttachmentPaths(in)})
 	}
 	return []byte(plaintext.JSON(line) + "\n")
 }

@@ -26,7 +26,8 @@ type meter struct {
 	tokens *tokens
 }
 
-type tokens struct{ input, cached, output int64 }
+// tokens counts those written to a prompt cache both as written and as input.
+type tokens struct{ input, cached, written, output int64 }
 
 // TakeUsage returns the usage since its last call, or nil if there was none.
 func (m *meter) TakeUsage() *pb.Usage {
@@ -38,6 +39,9 @@ func (m *meter) TakeUsage() *pb.Usage {
 	usage := &pb.Usage{ModelCalls: m.calls}
 	if t := m.tokens; t != nil {
 		usage.InputTokens, usage.CacheReadTokens, usage.OutputTokens = &t.input, &t.cached, &t.output
+		if t.written > 0 {
+			usage.CacheWriteTokens = &t.written
+		}
 	}
 	m.calls, m.tokens = 0, nil
 	return usage
@@ -117,6 +121,7 @@ func (b *countedBody) endEvent() {
 		}
 		raise(&total.input, &b.counted.input, reported.input)
 		raise(&total.cached, &b.counted.cached, reported.cached)
+		raise(&total.written, &b.counted.written, reported.written)
 		raise(&total.output, &b.counted.output, reported.output)
 		b.meter.tokens = total
 	})
@@ -156,8 +161,9 @@ func tokensOf(data []byte) (tokens, bool) {
 	// All but Anthropic count the cached tokens among the input.
 	included := u.InputDetails.Cached + u.PromptDetails.Cached + u.CachedContentTokenCount
 	return tokens{
-		input:  u.Input + u.CacheWrite + u.Prompt + u.PromptTokenCount - included,
-		cached: u.CacheRead + included,
-		output: u.Output + u.Completion + u.CandidatesTokenCount + u.ThoughtsTokenCount,
+		input:   u.Input + u.CacheWrite + u.Prompt + u.PromptTokenCount - included,
+		cached:  u.CacheRead + included,
+		written: u.CacheWrite,
+		output:  u.Output + u.Completion + u.CandidatesTokenCount + u.ThoughtsTokenCount,
 	}, true
 }
