@@ -40,6 +40,9 @@ func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
 		})
 	})
 
+	if err := w.relayProxy(executionCtx); err != nil {
+		return err
+	}
 	if err := w.connect(executionCtx, agentCtx); err != nil {
 		return err
 	}
@@ -48,6 +51,7 @@ func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
 	if err := w.prepare(agentCtx); err != nil {
 		return err
 	}
+	w.explainLoss()
 	w.record(&pb.Entry{Kind: &pb.Entry_SetupPhaseEnded{SetupPhaseEnded: &pb.SetupPhaseEnded{}}})
 	if err := w.journal.Flush(agentCtx); err != nil {
 		return err

@@ -24,6 +24,7 @@ import (
 	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )
 
@@ -53,6 +54,8 @@ type Options struct {
 	// WaitsArePhases is the feature gate WaitForEventsPhase, read at each call.
 	WaitsArePhases    func() bool
 	MaxWorkspaceBytes int64
+	// Proxy is the installation's. Workers get its password from here, since anyone who sees pods sees their specs.
+	Proxy egress.Proxy
 }
 
 type service struct{ Options }

@@ -19,7 +19,9 @@ import (
 const inputsPerMessage = workerenv.MaxRPCBytes / workerenv.MaxTextBytes / 2
 
 func (s service) GetConfig(ctx context.Context, _ *connect.Request[pb.GetConfigRequest]) (*connect.Response[pb.GetConfigResponse], error) {
-	return connect.NewResponse(&pb.GetConfigResponse{Config: workerpod.Config(callerOf(ctx).run, s.MaxWorkspaceBytes)}), nil
+	config := workerpod.Config(callerOf(ctx).run, s.MaxWorkspaceBytes)
+	config.HttpProxy, config.HttpsProxy = s.Proxy.SecretURLs()
+	return connect.NewResponse(&pb.GetConfigResponse{Config: config}), nil
 }
 
 func (s service) Report(ctx context.Context, request *connect.Request[pb.ReportRequest]) (*connect.Response[pb.ReportResponse], error) {

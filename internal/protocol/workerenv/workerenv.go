@@ -54,6 +54,9 @@ const (
 	HealthPath = "/healthz"
 )
 
+// ProxyAddress is where the worker relays a proxy that has a password.
+const ProxyAddress = "127.0.0.1:19348"
+
 // Headers of every gateway call, beside the bearer token.
 const (
 	RunNameHeader = "Agentrun-Name"

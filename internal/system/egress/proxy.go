@@ -30,12 +30,10 @@ func ProxyFrom(getenv func(string) string) (Proxy, error) {
 	get := func(name string) string {
 		return strings.TrimSpace(cmp.Or(getenv(name), getenv(strings.ToLower(name))))
 	}
-	http, httpErr := parseProxy("HTTP_PROXY", get("HTTP_PROXY"))
-	https, httpsErr := parseProxy("HTTPS_PROXY", get("HTTPS_PROXY"))
-	if err := errors.Join(httpErr, httpsErr); err != nil || http == nil && https == nil {
+	proxy, err := NewProxy(get("HTTP_PROXY"), get("HTTPS_PROXY"))
+	if proxy.https == nil {
 		return Proxy{}, err
 	}
-	proxy := Proxy{http: cmp.Or(http, https), https: cmp.Or(https, http)}
 	listed := strings.Fields(strings.ReplaceAll(get("NO_PROXY")+","+getenv("KUBERNETES_SERVICE_HOST"), ",", " "))
 	for _, host := range slices.Concat(listed, alwaysDirect) {
 		if !slices.Contains(proxy.direct, host) {
@@ -43,6 +41,33 @@ func ProxyFrom(getenv func(string) string) (Proxy, error) {
 		}
 	}
 	return proxy, nil
+}
+
+// NewProxy returns the proxy with these URLs, either of which may be empty.
+func NewProxy(httpURL, httpsURL string) (Proxy, error) {
+	http, httpErr := parseProxy("HTTP_PROXY", httpURL)
+	https, httpsErr := parseProxy("HTTPS_PROXY", httpsURL)
+	if err := errors.Join(httpErr, httpsErr); err != nil {
+		return Proxy{}, err
+	}
+	return Proxy{http: cmp.Or(http, https), https: cmp.Or(https, http)}, nil
+}
+
+// SecretURLs returns the proxy's URLs if either holds a credential, and else nothing.
+func (p Proxy) SecretURLs() (httpURL, httpsURL string) {
+	if p.https == nil || p.http.User == nil && p.https.User == nil {
+		return "", ""
+	}
+	return p.http.String(), p.https.String()
+}
+
+// Public returns the proxy as any program may know it: one that has a credential gives way to its Relay at address.
+func (p Proxy) Public(address string) Proxy {
+	if _, secret := p.SecretURLs(); secret != "" {
+		relay := &url.URL{Scheme: "http", Host: address}
+		p.http, p.https = relay, relay
+	}
+	return p
 }
 
 func parseProxy(name, text string) (*url.URL, error) {

@@ -46,6 +46,8 @@ func (t *turn) opening() string {
 	for _, entry := range unseen {
 		if input := entry.GetInput(); input != nil {
 			inputs = append(inputs, input)
+		} else if notice := entry.GetNotice(); notice.GetForModel() {
+			prompt += note(notice.GetText())
 		}
 	}
 	news := renderInputs(inputs)
