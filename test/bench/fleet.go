@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -66,7 +65,7 @@ func simulated(measure func(context.Context, *fleet) ([]row, error)) func(contex
 		}
 		f := &fleet{bench: b, began: map[string][]time.Time{}}
 		f.turns = sync.NewCond(&f.mu)
-		f.kubelet = &simulator.Kubelet{API: api, Namespace: b.namespace, Gateway: net.JoinHostPort(gateway.Spec.ClusterIP, "443"), Agent: f.takeTurn}
+		f.kubelet = &simulator.Kubelet{API: api, Namespace: b.namespace, Dial: gatewayDialer(ctx, gateway.Spec.ClusterIP), Agent: f.takeTurn}
 
 		ctx, stop := context.WithCancelCause(ctx)
 		var running sync.WaitGroup

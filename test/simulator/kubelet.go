@@ -41,13 +41,13 @@ func PodTemplate() *runtime.RawExtension {
 type Kubelet struct {
 	API       typedcorev1.CoreV1Interface
 	Namespace string
-	// Gateway is the host and port at which this process reaches the gateway's Service.
-	Gateway string
-	Agent   Agent
+	// Dial connects a worker to the gateway. Workers are numbered from 1.
+	Dial  func(ctx context.Context, worker uint32) (net.Conn, error)
+	Agent Agent
 
-	mu        sync.Mutex
-	workers   map[types.UID]*worker
-	addresses atomic.Uint32
+	mu      sync.Mutex
+	workers map[types.UID]*worker
+	started atomic.Uint32
 }
 
 // Run works until ctx ends or a worker fails.
@@ -137,8 +137,15 @@ func (k *Kubelet) runPod(ctx context.Context, w *worker) error {
 	); err != nil {
 		return err
 	}
-	connections := dialer{from: k.nextAddress(), address: k.Gateway, life: ctx}
-	w.options.Dial = connections.dial
+	number := k.started.Add(1)
+	w.options.Dial = func(dialCtx context.Context, _, _ string) (net.Conn, error) {
+		connection, err := k.Dial(dialCtx, number)
+		if err == nil {
+			// A process's exit closes its connections.
+			context.AfterFunc(ctx, func() { _ = connection.Close() })
+		}
+		return connection, err
+	}
 	if err := w.run(ctx); err != nil {
 		return err
 	}
@@ -165,26 +172,4 @@ func (k *Kubelet) setStatus(ctx context.Context, w *worker, phase corev1.PodPhas
 		_, err = k.API.Pods(k.Namespace).Patch(ctx, w.pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
 	}
 	return err
-}
-
-// nextAddress is one of those that the Docker-free cluster keeps for this. From a shared one,
-// a worker would inherit ports that the node still routes to a manager that has gone.
-func (k *Kubelet) nextAddress() net.Addr {
-	n := k.addresses.Add(1)
-	return &net.TCPAddr{IP: net.IPv4(10, 245, byte(n/250), byte(n%250+1))}
-}
-
-// dialer connects to one address, and closes its connections when life ends, as a process's exit does.
-type dialer struct {
-	from    net.Addr
-	address string
-	life    context.Context
-}
-
-func (d dialer) dial(ctx context.Context, network, _ string) (net.Conn, error) {
-	connection, err := (&net.Dialer{Timeout: 5 * time.Second, LocalAddr: d.from}).DialContext(ctx, network, d.address)
-	if err == nil {
-		context.AfterFunc(d.life, func() { _ = connection.Close() })
-	}
-	return connection, err
 }
