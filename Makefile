@@ -33,12 +33,12 @@ envtest-assets: ## Print the folder to use as KUBEBUILDER_ASSETS
 	@hack/envtest-assets.sh
 
 .PHONY: e2e e2e-agents e2e-programs e2e-dist e2e-previous bench
-e2e: plugin e2e-programs e2e-dist e2e-previous seaweedfs observers chromium ## Run the end-to-end suite on the throw-away cluster [TESTFLAGS=...]
+e2e: plugin e2e-programs e2e-dist e2e-previous firewall seaweedfs observers chromium ## Run the end-to-end suite on the throw-away cluster [TESTFLAGS=...]
 	hack/with-test-tools.sh hack/with-dev.sh go test $(IN_CLUSTER) -tags e2e -count 1 -p 1 -parallel 10 -timeout 45m ./test/e2e/... $(TESTFLAGS)
 
 # These need real programs but no cluster. They run outside its network, since they install from npm.
 e2e-programs:
-	hack/with-test-tools.sh go test -tags e2e -count 1 $$(grep -rl '^//go:build e2e' ./internal | sed 's|/[^/]*$$||' | sort -u) $(TESTFLAGS)
+	hack/with-test-tools.sh go test -tags e2e -count 1 $$(grep -rl '^//go:build e2e' ./internal ./test/forgeserver | sed 's|/[^/]*$$||' | sort -u) $(TESTFLAGS)
 
 # The release that the tests of installing use.
 e2e-dist:
@@ -48,7 +48,7 @@ e2e-dist:
 e2e-previous:
 	hack/previous.sh build
 
-.PHONY: chaos seaweedfs observers chromium
+.PHONY: chaos firewall seaweedfs observers chromium
 SEED ?= 1
 chaos: seaweedfs ## Run the long chaos test on the throw-away cluster [SEED=n]
 	hack/with-dev.sh go test $(IN_CLUSTER) -tags e2e -count 1 -timeout 30m -v -run Chaos ./test/e2e/faults \
@@ -57,6 +57,9 @@ chaos: seaweedfs ## Run the long chaos test on the throw-away cluster [SEED=n]
 # Installed ahead of the tests, which may have no route out.
 seaweedfs:
 	@hack/seaweedfs.sh >/dev/null
+
+firewall:
+	@hack/firewall.sh >/dev/null
 
 chromium:
 	@hack/chromium.sh

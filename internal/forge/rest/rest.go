@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -70,7 +71,9 @@ func Get[T any](ctx context.Context, c *Client, path string) (T, error) {
 
 // get also reports whether there is a further page.
 func get[T any](ctx context.Context, c *Client, path string) (value T, more bool, err error) {
-	known := c.cache.get(path)
+	// A path may be read as several types, and the cache keeps only what one of them holds.
+	key := fmt.Sprintf("%p %s", reflect.TypeFor[T](), path)
+	known := c.cache.get(key)
 	response, err := c.do(ctx, http.MethodGet, path, nil, known.etag)
 	if err != nil {
 		return value, false, err
@@ -85,7 +88,7 @@ func get[T any](ctx context.Context, c *Client, path string) (value T, more bool
 	more = strings.Contains(strings.Join(response.Header.Values("Link"), ","), `rel="next"`) || response.Header.Get("X-Next-Page") != ""
 	if etag := response.Header.Get("ETag"); etag != "" {
 		// Only the fields that the caller reads are kept, which is a small part of most answers.
-		c.cache.put(path, cached{etag: etag, body: []byte(plaintext.JSON(value)), more: more})
+		c.cache.put(key, cached{etag: etag, body: []byte(plaintext.JSON(value)), more: more})
 	}
 	return value, more, nil
 }
