@@ -52,11 +52,7 @@ var unsettledSelector = fields.AndSelectors(
 func unsettledMessages(ctx context.Context, cached client.Reader, run types.NamespacedName) ([]*v1.AgentMessage, error) {
 	var list v1.AgentMessageList
 	err := cached.List(ctx, &list, client.InNamespace(run.Namespace), client.MatchingFields{unsettledRunIndex: run.Name}, client.UnsafeDisableDeepCopy)
-	messages := make([]*v1.AgentMessage, len(list.Items))
-	for i := range list.Items {
-		messages[i] = &list.Items[i]
-	}
-	return messages, err
+	return pointersTo(list.Items), err
 }
 
 // CacheOptions cache only workers' pods, and only what is read of each object.

@@ -66,11 +66,14 @@ type play struct {
 	random   *rand.Rand
 	managers []*memcluster.Manager
 	// stale has the caches lag, each by itself.
-	stale   bool
-	scripts map[string]*script
-	started map[types.UID]bool
-	workers []func() (struct{}, bool)
-	hinted  bool
+	stale           bool
+	scripts         map[string]*script
+	started         map[types.UID]bool
+	workers         []func() (struct{}, bool)
+	scriptedWorkers []*scriptedWorker
+	hinted          bool
+	// wasRestored is set once the runs have been created anew, and so have had more pods.
+	wasRestored bool
 }
 
 func newPlay(t *testing.T, seed uint64) *play {
@@ -102,11 +105,22 @@ func (p *play) round() {
 			step, stop := iter.Pull(worker.run)
 			p.t.Cleanup(stop)
 			p.started[pod.UID], p.workers = true, append(p.workers, step)
+			p.scriptedWorkers = append(p.scriptedWorkers, worker)
 		}
 	}
 	for _, step := range p.workers {
 		for range 1 + p.random.IntN(3) {
 			step()
+		}
+	}
+	if p.stale {
+		// A policy engine labels each message at some moment.
+		for _, message := range memcluster.All[*v1.AgentMessage](p.Cluster) {
+			if message.Labels == nil && p.random.IntN(2) == 0 {
+				labelled := message.DeepCopy()
+				labelled.Labels = map[string]string{"seen": "yes"}
+				must(p.t, p.Patch(p.t.Context(), labelled, client.MergeFrom(message)))
+			}
 		}
 	}
 	if !p.hinted && p.Run("p").Status.Wait != nil {
@@ -162,9 +176,12 @@ func (p *play) checkObjects() {
 			p.t.Errorf("the message %q is %+v, with %d owners", message.Spec.Text, message.Status, len(message.OwnerReferences))
 		}
 	}
-	got := fmt.Sprintf("%d runs, %d messages, %d pods ever, %s children done, tree %s",
-		len(memcluster.All[*v1.AgentRun](p.Cluster)), len(messages), len(p.started), root.ChildrenDone, root.TreePhase)
-	if want := "5 runs, 6 messages, 7 pods ever, 2/2 children done, tree Cancelled"; got != want {
+	if len(p.started) != 7 && !p.wasRestored {
+		p.t.Errorf("the play had %d pods, want 7", len(p.started))
+	}
+	got := fmt.Sprintf("%d runs, %d messages, %s children done, tree %s",
+		len(memcluster.All[*v1.AgentRun](p.Cluster)), len(messages), root.ChildrenDone, root.TreePhase)
+	if want := "5 runs, 6 messages, 2/2 children done, tree Cancelled"; got != want {
 		p.t.Errorf("the play ended with %s, want %s", got, want)
 	}
 }
@@ -213,6 +230,10 @@ func TestAManagerThatCrashesAfterAnyOneWriteLosesAndDoublesNothing(t *testing.T)
 		}
 	}
 	t.Logf("tried %d crash points", points)
+	// Far fewer would mean that writes no longer pass through the hook that crashes.
+	if points < 400 {
+		t.Errorf("the play has only %d crash points", points)
+	}
 }
 
 // Both replicas reconcile, as an old and a new leader may for a moment, and one

@@ -7,10 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
@@ -19,8 +19,8 @@ import (
 
 // gather collects the facts of a run. Caches lag, so whatever the rules would act
 // on for being absent is read live first.
-func (r *Runs) gather(ctx context.Context, key types.NamespacedName, on occasion) (agentrun.Facts, *corev1.Pod, error) {
-	facts := agentrun.Facts{Report: on.report, PodRefusal: on.podRefusal, Ceilings: r.Ceilings, UpSince: *r.upSince.Load()}
+func (r *Runs) gather(ctx context.Context, key types.NamespacedName, known callerFacts) (agentrun.Facts, *corev1.Pod, error) {
+	facts := agentrun.Facts{Report: known.report, PodRefusal: known.podRefusal, Handoff: known.handoff, Ceilings: r.Ceilings, UpSince: *r.upSince.Load()}
 	if r.Routes != nil {
 		facts.Routes = r.Routes()
 	}
@@ -29,11 +29,15 @@ func (r *Runs) gather(ctx context.Context, key types.NamespacedName, on occasion
 		return facts, nil, err
 	}
 	run := facts.Node.Run
-	if on.worker != nil && !on.worker.Serves(run) {
+	if known.worker != nil && !known.worker.Serves(run) {
 		return facts, nil, agentrun.ErrNotCurrent
 	}
-	if agentrun.AwaitsHandoff(run) {
-		facts.Handoff = r.copyHandoff(ctx, run)
+	if known.runUID != "" && known.runUID != run.UID {
+		return facts, nil, errRunGone
+	}
+	if agentrun.AwaitsRestore(run) {
+		facts.Backup = r.loadBackup(ctx, run)
+		return facts, nil, nil
 	}
 	// Settings are resolved once, so a template applied a moment ago must count.
 	if name := agentrun.TemplateName(run); name != "" {
@@ -41,115 +45,44 @@ func (r *Runs) gather(ctx context.Context, key types.NamespacedName, on occasion
 			return facts, nil, err
 		}
 	}
-	if facts.GoneChildren, err = r.goneChildren(ctx, facts.Node); err != nil {
+	if err := errors.Join(r.gatherMessages(ctx, &facts), r.gatherGoneChildren(ctx, &facts)); err != nil {
 		return facts, nil, err
 	}
-	pod, err := r.latestPod(ctx, run, on.worker)
+	pod, err := r.latestPod(ctx, run, known.worker)
 	if err != nil || pod == nil {
 		return facts, nil, err
 	}
 	facts.Pod = workerpod.Observe(pod)
-	if on.worker == nil {
+	if known.worker == nil {
 		err = r.consultEvents(ctx, pod, run, facts.Pod)
 	}
 	return facts, pod, err
 }
 
-// family returns a run in its tree, with the messages that the rules need.
-func (r *Runs) family(ctx context.Context, key types.NamespacedName) (*agentrun.Node, error) {
-	node, err := r.cachedFamily(ctx, key)
-	if err == nil {
-		node, err = r.withFreshRecipient(ctx, node)
-	}
-	if err != nil || !node.NeedsFreshAncestors() {
-		return node, err
-	}
-	for ancestor := range node.Parent.Lineage() {
-		if _, err := r.refresh(ctx, client.ObjectKeyFromObject(ancestor.Run), ancestor.Run.UID); err != nil {
-			return nil, err
-		}
-	}
-	return r.cachedFamily(ctx, key)
-}
-
-// withFreshRecipient closes a gap between two watches. Another replica may have
-// delivered the tree's last message to a run that this one still takes for done.
-func (r *Runs) withFreshRecipient(ctx context.Context, node *agentrun.Node) (*agentrun.Node, error) {
-	last := node.LastSent()
-	if last == nil {
-		return node, nil
-	}
-	key := sibling(node.Run, last.Name)
-	message, err := getIfExists[v1.AgentMessage](ctx, r.Client, key)
-	if message == nil && err == nil {
-		message, err = getIfExists[v1.AgentMessage](ctx, r.Live, key)
-	}
-	if message == nil || message.Status.Phase != v1.MessageDelivered {
-		return node, err
-	}
-	key = sibling(node.Run, message.Spec.Run)
-	if recipient := node.Root().Find(key.Name); recipient == nil || recipient.Status.Ledger.Inbox.MessagesThrough >= last.Order {
-		return node, nil
-	}
-	if _, err := r.refresh(ctx, key, message.Status.RunUID); err != nil && !errors.Is(err, errRunGone) {
-		return nil, err
-	}
-	return r.cachedFamily(ctx, client.ObjectKeyFromObject(node.Run))
-}
-
-func (r *Runs) cachedFamily(ctx context.Context, key types.NamespacedName) (*agentrun.Node, error) {
-	node := r.Cache.Family(key)
-	if node == nil {
-		return nil, errRunGone
-	}
-	list, err := r.messageLister(ctx, node)
-	if err != nil {
-		return nil, err
-	}
-	for reader := range node.MessageReaders() {
-		if reader.Messages, err = list(reader.Run.Name); err != nil {
-			return nil, err
-		}
-	}
-	return node, nil
-}
-
-// messageLister lists a run's unsettled messages. One watch brings them in order,
-// so a cache that has the tree's last message has all those before it.
-func (r *Runs) messageLister(ctx context.Context, node *agentrun.Node) (func(run string) ([]*v1.AgentMessage, error), error) {
-	namespace := node.Run.Namespace
-	cached := func(run string) ([]*v1.AgentMessage, error) {
-		return unsettledMessages(ctx, r.Client, sibling(node.Run, run))
-	}
-	last := node.LastSent()
-	if last == nil {
-		return cached, nil
-	}
-	if seen, err := getIfExists[v1.AgentMessage](ctx, r.Client, sibling(node.Run, last.Name)); seen != nil || err != nil {
-		return cached, err
-	}
-	var live v1.AgentMessageList
-	err := r.Live.List(ctx, &live, client.InNamespace(namespace), client.MatchingFieldsSelector{Selector: unsettledSelector})
-	byRun := map[string][]*v1.AgentMessage{}
-	for i := range live.Items {
-		message := &live.Items[i]
-		byRun[message.Spec.Run] = append(byRun[message.Spec.Run], message)
-	}
-	return func(run string) ([]*v1.AgentMessage, error) { return byRun[run], nil }, err
-}
-
-func (r *Runs) goneChildren(ctx context.Context, node *agentrun.Node) ([]string, error) {
-	var gone []string
-	for _, entry := range node.MissingChildren() {
-		child, err := getIfExists[v1.AgentRun](ctx, r.Live, sibling(node.Run, entry.Name))
+// gatherGoneChildren finds the children that were deleted, and what was last saved of each.
+func (r *Runs) gatherGoneChildren(ctx context.Context, facts *agentrun.Facts) error {
+	run := facts.Node.Run
+	facts.GoneChildren = map[string]*v1.AgentRunStatus{}
+	for _, entry := range facts.Node.MissingChildren() {
+		child, err := r.Lookup(ctx, sibling(run, entry.Name))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if child == nil || !agentrun.IsChild(child, node.Run, entry) {
-			gone = append(gone, entry.Name)
+		if child != nil && agentrun.IsChild(child, run, entry) {
+			continue
+		}
+		facts.GoneChildren[entry.Name] = nil
+		saved, err := r.loadStatus(ctx, sibling(run, entry.Name), entry.UID)
+		if err != nil && !errors.Is(err, store.ErrDamaged) {
+			// No input is taken then, so the child stays listed until the store answers.
+			facts.StoreFault = store.Cause(err)
+			break
+		}
+		if saved != nil {
+			facts.GoneChildren[entry.Name] = &saved.Status
 		}
 	}
-	return gone, nil
+	return nil
 }
 
 // latestPod returns the pod of the run's latest execution, or nil. It refuses a

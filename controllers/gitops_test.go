@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,10 +106,9 @@ func TestApplyingAgainRunsNothingAgain(t *testing.T) {
 			m.boot("p", 1)
 			m.await("p", "Success NoInitialTurn")
 			m.stop()
-			if slices.ContainsFunc(m.writes, func(write string) bool {
-				return strings.HasSuffix(write, "/agentmessages/hint") || strings.HasSuffix(write, "/agentruns/p")
-			}) {
-				t.Errorf("the operator wrote more than the status of what %s manages: %q", c.tool, m.writes)
+			// An owner would have the message deleted with the run, and then sent again.
+			if again := get[v1.AgentMessage](m.namespace, "hint"); len(again.OwnerReferences) > 0 || again.UID != message.UID {
+				t.Errorf("the operator has taken over a message of %s: %+v", c.tool, again.ObjectMeta)
 			}
 		})
 	}

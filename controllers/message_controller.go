@@ -3,7 +3,6 @@ package controllers
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -20,13 +19,10 @@ import (
 // +kubebuilder:rbac:groups=agentrun.dev,resources=agentmessages,verbs=patch;delete
 // +kubebuilder:rbac:groups=agentrun.dev,resources=agentmessages/status,verbs=update
 
-// giveWay keeps the writes to a message from competing with the wake that it has caused.
-const giveWay = 10 * time.Millisecond
-
 // MessageReconciler says in each message's status what its run has done with it.
 type MessageReconciler struct{ *Runs }
 
-// Reconcile brings a message's status and owner up to date.
+// Reconcile brings a message's status, owner and annotation up to date.
 func (r *MessageReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	message, err := getIfExists[v1.AgentMessage](ctx, r.Client, req.NamespacedName)
 	if message == nil {
@@ -42,7 +38,8 @@ func (r *MessageReconciler) Reconcile(ctx context.Context, req reconcile.Request
 		plan = agentrun.DecideMessage(message, run, r.Clock.Now())
 	}
 
-	// Status goes first: it records the message's order, which any other write would change.
+	// Status is written first. It records the message's resourceVersion as its order, and
+	// the patch below changes that.
 	if !equality.Semantic.DeepEqual(plan.Status, message.Status) {
 		message.Status = plan.Status
 		if err := r.Client.Status().Update(ctx, message); err != nil {
@@ -51,10 +48,11 @@ func (r *MessageReconciler) Reconcile(ctx context.Context, req reconcile.Request
 	}
 	switch {
 	case !plan.GoesWithRun:
+		_, err = patchMetadata(ctx, r.Client, message, nil, plan.Annotation)
 	case plan.RunIsGone:
 		err = ignoreChanged(r.Client.Delete(ctx, message, client.Preconditions{UID: &message.UID}))
 	default:
-		err = addOwner(ctx, r.Client, message, run)
+		_, err = patchMetadata(ctx, r.Client, message, run, plan.Annotation)
 	}
 	if err != nil {
 		return reconcile.Result{}, err
@@ -82,7 +80,7 @@ func (r *MessageReconciler) watchRuns(ctx context.Context, queue requestQueue) e
 			log.FromContext(ctx).Error(err, "Cannot list a run's messages")
 		}
 		for _, message := range messages {
-			queue.AddAfter(requestFor(message), giveWay)
+			queue.Add(requestFor(message))
 		}
 	})
 	return err

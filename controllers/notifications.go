@@ -11,7 +11,7 @@ import (
 
 // RecordPush stores that a receiver needs a run's notification no more. A run that is gone needs nothing.
 func (r *Runs) RecordPush(ctx context.Context, key types.NamespacedName, pushed agentrun.Pushed) error {
-	if _, err := r.advance(ctx, key, occasion{report: pushed}); !errors.Is(err, errRunGone) {
+	if _, err := r.advance(ctx, key, callerFacts{report: pushed}); !errors.Is(err, errRunGone) {
 		return err
 	}
 	return nil

@@ -44,7 +44,7 @@ func (m *managed) setPodStatus(pod *corev1.Pod, state corev1.ContainerState) {
 
 func TestTheRunReconciler(t *testing.T) {
 	cases{
-		"takes at most five writes for a one-turn run, and emits an Event for each phase": func(m *managed) {
+		"takes at most six writes for a one-turn run, and emits an Event for each phase": func(m *managed) {
 			pod := m.working("p", "")
 			m.finish(pod, "42")
 			m.report(pod, agentrun.WorkerReport{ReportRequest: &pb.ReportRequest{
@@ -63,7 +63,7 @@ func TestTheRunReconciler(t *testing.T) {
 			// Long enough for a write that should not come.
 			time.Sleep(300 * time.Millisecond)
 			m.stop()
-			m.require(len(m.writes) <= 5 && m.await("p", "Success").Status.Result == "42", m.writes)
+			m.require(len(m.writes) <= 6 && m.await("p", "Success").Status.Result == "42", m.writes)
 		},
 		"builds pods that pass the restricted level, with Secrets and a user's image too": func(m *managed) {
 			name := strings.Repeat("a", 63)

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -31,12 +33,12 @@ type RunReconciler struct {
 
 // Reconcile stores the run's next status, and then acts on it.
 func (r *RunReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	step, err := r.advance(ctx, req.NamespacedName, occasion{})
+	step, err := r.advance(ctx, req.NamespacedName, callerFacts{})
 	if err == nil && step.CreatePod {
 		step, err = r.createPod(ctx, step)
 	}
 	if err == nil {
-		err = errors.Join(r.adopt(ctx, step.node), r.deletePods(ctx, step), r.stopPod(ctx, step), r.markEvictable(ctx, step), r.expire(ctx, step))
+		err = errors.Join(r.markRun(ctx, step.node), r.deletePods(ctx, step), r.stopPod(ctx, step), r.markEvictable(ctx, step), r.expire(ctx, step))
 	}
 	if errors.Is(err, errRunGone) {
 		return reconcile.Result{}, nil
@@ -73,7 +75,7 @@ func (r *RunReconciler) createPod(ctx context.Context, current step) (step, erro
 			return current, err
 		}
 	}
-	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), occasion{podRefusal: refusal})
+	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), callerFacts{podRefusal: refusal})
 }
 
 // createWithinLimitRange tries again if a LimitRange refused the requests that the operator chose.
@@ -89,21 +91,42 @@ func (r *RunReconciler) createWithinLimitRange(ctx context.Context, node *agentr
 	return r.Client.Create(ctx, pod)
 }
 
-// adopt has the garbage collector delete a child that was applied by hand with its parent.
-func (r *RunReconciler) adopt(ctx context.Context, node *agentrun.Node) error {
-	if node.Parent == nil || agentrun.OwningRun(node.Run) != "" {
-		return nil
+// markRun gives a run the annotation that a restore knows it by. It has the garbage
+// collector delete a child that was applied by hand, or restored, with its parent.
+func (r *RunReconciler) markRun(ctx context.Context, node *agentrun.Node) error {
+	var owner *v1.AgentRun
+	if node.Parent != nil && agentrun.OwningRun(node.Run) == "" {
+		owner = node.Parent.Run
 	}
-	return addOwner(ctx, r.Client, node.Run.DeepCopy(), node.Parent.Run)
+	patched, err := patchMetadata(ctx, r.Client, node.Run, owner, agentrun.RunAnnotation(node.Run))
+	if patched != nil {
+		// Otherwise the next write of its status would begin with a conflict.
+		r.Cache.Refresh(patched)
+		node.Run = patched
+	}
+	return err
 }
 
-// addOwner leaves any controller that object has in place.
-func addOwner(ctx context.Context, writer client.Writer, object client.Object, owner *v1.AgentRun) error {
-	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-	reference := workerpod.OwnerReference(owner)
-	reference.Controller = new(metav1.GetControllerOfNoCopy(object) == nil)
-	object.SetOwnerReferences(append(object.GetOwnerReferences(), reference))
-	return ignoreChanged(writer.Patch(ctx, object, patch))
+// patchMetadata adds an owner, unless that is nil, and sets v1.IDAnnotation, unless id is
+// empty. It returns the object as stored, or nil if it wrote nothing.
+func patchMetadata[T client.Object](ctx context.Context, writer client.Writer, object T, owner *v1.AgentRun, id string) (written T, err error) {
+	if owner == nil && (id == "" || id == object.GetAnnotations()[v1.IDAnnotation]) {
+		return written, nil
+	}
+	patched := object.DeepCopyObject().(T)
+	if id != "" {
+		patched.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{v1.IDAnnotation: id}))
+	}
+	if owner != nil {
+		// Any controller that the object has stays in place.
+		reference := workerpod.OwnerReference(owner)
+		reference.Controller = new(metav1.GetControllerOfNoCopy(object) == nil)
+		patched.SetOwnerReferences(append(patched.GetOwnerReferences(), reference))
+	}
+	if err := writer.Patch(ctx, patched, client.MergeFromWithOptions(object, client.MergeFromWithOptimisticLock{})); err != nil {
+		return written, ignoreChanged(err)
+	}
+	return patched, nil
 }
 
 // ignoreChanged drops the errors of a write to an object that has changed or gone,
@@ -164,11 +187,31 @@ func (r *RunReconciler) markEvictable(ctx context.Context, current step) error {
 	return ignoreChanged(r.Client.Patch(ctx, marked, client.MergeFrom(pod)))
 }
 
-// expire deletes a run past its TTL, unless it has changed since the decision.
+var unfinishedChildSelector = fields.AndSelectors(
+	fields.OneTermNotEqualSelector("spec.parent", ""),
+	fields.OneTermNotEqualSelector("status.phase", string(v1.PhaseSuccess)),
+	fields.OneTermNotEqualSelector("status.phase", string(v1.PhaseError)),
+	fields.OneTermNotEqualSelector("status.phase", string(v1.PhaseCancelled)),
+)
+
+// expire deletes a run past its TTL, unless it has changed since the decision, or is about to.
 func (r *RunReconciler) expire(ctx context.Context, current step) error {
 	if !current.DeleteRun {
 		return nil
 	}
 	run := current.node.Run.DeepCopy()
+	// The caches may lack a message or a child that was created a moment ago. If there
+	// is one, its watch brings another reconcile.
+	messages, err := r.liveMessages(ctx, run.Namespace, fields.Everything())
+	if err != nil {
+		return err
+	}
+	var children v1.AgentRunList
+	if err := r.Live.List(ctx, &children, client.InNamespace(run.Namespace), client.MatchingFieldsSelector{Selector: unfinishedChildSelector}); err != nil {
+		return err
+	}
+	if current.node.IsRevived(messages, pointersTo(children.Items)) {
+		return nil
+	}
 	return ignoreChanged(r.Client.Delete(ctx, run, client.Preconditions{UID: &run.UID, ResourceVersion: &run.ResourceVersion}))
 }

@@ -60,10 +60,14 @@ func (r *RunReconciler) watchRuns(ctx context.Context, queue requestQueue) error
 			arrivals.add(run)
 			continue
 		}
-		// At start-up every run gets a look, but behind those that something has happened to.
-		queue.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requestFor(run))
+		addLast(queue, run)
 	}
 	return err
+}
+
+// addLast gives a run its look at start-up, behind the runs that something has happened to.
+func addLast(queue requestQueue, run *v1.AgentRun) {
+	queue.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requestFor(run))
 }
 
 // gatheringTime is how long a run lets changes of status in its tree gather. A write of its
@@ -82,7 +86,8 @@ func gatheringTime(run *v1.AgentRun) time.Duration {
 // descendantsAffected names the runs below a changed one whose facts have changed with it.
 func (r *RunReconciler) descendantsAffected(before, after *v1.AgentRun) []string {
 	if before == nil || after == nil || before.Generation != after.Generation ||
-		(before.Status.Settings == nil) != (after.Status.Settings == nil) {
+		(before.Status.Settings == nil) != (after.Status.Settings == nil) ||
+		agentrun.WasRestored(&before.Status, &after.Status) || agentrun.Expires(before) && !agentrun.Expires(after) {
 		return r.Cache.Below(client.ObjectKeyFromObject(cmp.Or(after, before)))
 	}
 	var names []string

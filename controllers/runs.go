@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/keymutex"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -35,6 +36,9 @@ const (
 	// lockCount is high enough that two busy runs seldom share a lock.
 	lockCount   = 4096
 	maxAttempts = 8
+
+	rememberedMessages = 16_384
+	rememberedInboxes  = 16
 )
 
 var (
@@ -52,6 +56,8 @@ type Dependencies struct {
 	Store    *store.Store
 	Recorder events.EventRecorder
 	Clock    clock.PassiveClock
+	// ClusterUID tells this cluster from another that has used the same folder of the store.
+	ClusterUID string
 	// Ceilings are limits that bind every run.
 	Ceilings v1.Limits
 	// Routes, if set, says who gets notifications now.
@@ -70,11 +76,14 @@ type Runs struct {
 	// locks only save conflicts within this process. The optimistic lock settles races.
 	locks     keymutex.KeyMutex
 	podFaults podFaults
+	// deletedMessages holds each sentKey whose message is gone, and inboxes the inputNumbers of an inboxKey.
+	deletedMessages, inboxes *lru.Cache
 }
 
 // NewRuns returns Runs for a manager that is starting now.
 func NewRuns(dependencies Dependencies) *Runs {
 	runs := &Runs{Dependencies: dependencies, locks: keymutex.NewHashed(lockCount), podFaults: podFaults{byNamespace: cache.NewExpiring()}}
+	runs.deletedMessages, runs.inboxes = lru.New(rememberedMessages), lru.New(rememberedInboxes)
 	runs.markUp()
 	return runs
 }
@@ -82,11 +91,14 @@ func NewRuns(dependencies Dependencies) *Runs {
 // markUp keeps the time until now from counting against any worker.
 func (r *Runs) markUp() { r.upSince.Store(new(r.Clock.Now())) }
 
-// occasion is what a caller knows that the cluster doesn't.
-type occasion struct {
+// callerFacts is what a caller knows that the cluster doesn't.
+type callerFacts struct {
 	worker     *agentrun.Worker
 	report     agentrun.Report
 	podRefusal *agentrun.Fault
+	handoff    agentrun.HandoffCopy
+	// runUID, if set, keeps these from a later run of the same name.
+	runUID types.UID
 }
 
 // step is a decision that has been stored. Its node holds the run as stored.
@@ -98,12 +110,12 @@ type step struct {
 }
 
 // advance decides on a run, and stores the outcome.
-func (r *Runs) advance(ctx context.Context, key types.NamespacedName, on occasion) (step, error) {
+func (r *Runs) advance(ctx context.Context, key types.NamespacedName, known callerFacts) (step, error) {
 	r.locks.LockKey(key.String())
 	defer func() { _ = r.locks.UnlockKey(key.String()) }()
 
 	for range maxAttempts {
-		facts, pod, err := r.gather(ctx, key, on)
+		facts, pod, err := r.gather(ctx, key, known)
 		if err != nil {
 			return step{}, err
 		}
@@ -127,10 +139,13 @@ func (r *Runs) decideAndStoreInputs(ctx context.Context, facts agentrun.Facts) a
 		return plan
 	}
 	inbox := &plan.Status.Ledger.Inbox
-	head, err := r.Store.AddInputs(ctx, store.OwnerOf(facts.Node.Run), inbox.Head, plan.Inputs)
+	// The plan that restores a run is the first to know its ID.
+	planned := &v1.AgentRun{ObjectMeta: facts.Node.Run.ObjectMeta, Status: plan.Status}
+	head, err := r.Store.AddInputs(ctx, store.OwnerOf(planned), inbox.Head, plan.Inputs)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot store a run's inputs")
 		facts.StoreFault = store.Cause(err)
+		facts.Backup = agentrun.Backup{Fault: facts.StoreFault}
 		return agentrun.Decide(facts, r.Clock.Now())
 	}
 	inbox.Head = head
@@ -157,9 +172,11 @@ func (r *Runs) writeStatus(ctx context.Context, node *agentrun.Node, plan agentr
 	}
 	r.Cache.Refresh(after)
 	node.Run = after
-	metrics.CountWrite(before, after, r.Clock.Now())
-	if r.Trace != nil {
-		r.Trace(before, after, r.Clock.Now())
+	if !agentrun.WasRestored(&before.Status, &after.Status) {
+		metrics.CountWrite(before, after, r.Clock.Now())
+		if r.Trace != nil {
+			r.Trace(before, after, r.Clock.Now())
+		}
 	}
 	for _, change := range agentrun.Changes(&before.Status, &after.Status) {
 		kind := corev1.EventTypeNormal

@@ -31,6 +31,7 @@ type scriptedWorker struct {
 	rpc      agentrunv1connect.WorkerServiceClient
 	segments int64
 	entries  []*pb.Entry
+	inTurn   bool
 }
 
 // script is what a run's agent still has to do. An action returns how the turn
@@ -151,6 +152,8 @@ func (w *scriptedWorker) report(request *pb.ReportRequest) {
 
 // takeTurn drops no repeats, so that any that the manager makes show.
 func (w *scriptedWorker) takeTurn(state *pb.RunState, inputs []*pb.Input) {
+	w.inTurn = true
+	defer func() { w.inTurn = false }()
 	entries := []*pb.Entry{{Kind: &pb.Entry_TurnStarted{TurnStarted: &pb.TurnStarted{Number: state.GetTurn()}}}}
 	for _, input := range inputs {
 		if input.GetNumber() <= state.GetTurnInputsThrough() {

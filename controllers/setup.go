@@ -39,7 +39,10 @@ func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, pods workerpod.
 	return errors.Join(
 		runs.Cache.Follow(informer),
 		(&RunReconciler{Runs: runs, Pods: pods}).SetupWithManager(mgr),
+		(&TemplateReconciler{Runs: runs, Pods: pods}).SetupWithManager(mgr),
 		(&MessageReconciler{Runs: runs}).SetupWithManager(mgr),
+		(&HandoffReconciler{Runs: runs}).SetupWithManager(mgr),
+		(&BackupReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&SweepReconciler{Runs: runs, Namespaces: namespaces}).SetupWithManager(mgr),
 	)
 }

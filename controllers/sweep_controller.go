@@ -1,7 +1,9 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -68,7 +70,11 @@ func (r *SweepReconciler) sweep(ctx context.Context, namespace string) error {
 	}
 	orphans := sets.New(slices.DeleteFunc(owners, func(uid types.UID) bool { return store.IsLiveUpload(uid, r.Clock.Now()) })...)
 	for _, run := range r.Cache.List(namespace) {
-		orphans.Delete(run.UID, agentrun.TreeUID(run))
+		orphans.Delete(agentrun.ID(run), agentrun.TreeUID(run))
+		// A deleted child's last ending may be nowhere else until its parent has dropped it.
+		for _, child := range run.Status.Children {
+			orphans.Delete(child.UID)
+		}
 	}
 	if orphans.Len() == 0 {
 		return nil
@@ -77,8 +83,24 @@ func (r *SweepReconciler) sweep(ctx context.Context, namespace string) error {
 	if err != nil {
 		return fmt.Errorf("confirming that runs are gone: %w", err)
 	}
-	for uid := range orphans.Delete(live...) {
-		if err := r.Store.Remove(ctx, store.Owner{Namespace: namespace, UID: uid}); err != nil {
+	for _, run := range live {
+		orphans.Delete(run.UID)
+	}
+	restoring, err := r.treesBeingRestored(ctx, live)
+	if err != nil {
+		return err
+	}
+	for uid := range orphans {
+		owner := store.Owner{Namespace: namespace, UID: uid}
+		saved, err := r.Store.LoadStatus(ctx, owner)
+		if err != nil && !errors.Is(err, store.ErrDamaged) {
+			return err
+		}
+		// A run that was last in another cluster was not deleted in this one. It may still be restored here.
+		if restoring.Has(uid) || saved != nil && (saved.Cluster != r.ClusterUID || restoring.Has(saved.Status.Ledger.RootUID)) {
+			continue
+		}
+		if err := r.Store.Remove(ctx, owner); err != nil {
 			return err
 		}
 		log.FromContext(ctx).V(1).Info("Removed the stored data of a deleted run", "uid", uid)
@@ -86,15 +108,38 @@ func (r *SweepReconciler) sweep(ctx context.Context, namespace string) error {
 	return nil
 }
 
-func (r *SweepReconciler) liveRuns(ctx context.Context, namespace string) ([]types.UID, error) {
+func (r *SweepReconciler) liveRuns(ctx context.Context, namespace string) ([]*metav1.PartialObjectMetadata, error) {
 	var runs metav1.PartialObjectMetadataList
 	runs.SetGroupVersionKind(v1.GroupVersion.WithKind("AgentRunList"))
 	err := r.Live.List(ctx, &runs, client.InNamespace(namespace))
-	uids := make([]types.UID, len(runs.Items))
-	for i := range runs.Items {
-		uids[i] = runs.Items[i].UID
+	return pointersTo(runs.Items), err
+}
+
+// treesBeingRestored returns the IDs of the runs whose restore is recent or still to come,
+// and those of their roots. The rest of such a tree may be created at any moment.
+func (r *SweepReconciler) treesBeingRestored(ctx context.Context, live []*metav1.PartialObjectMetadata) (sets.Set[types.UID], error) {
+	trees := sets.New[types.UID]()
+	for _, run := range live {
+		id := agentrun.AnnotatedID(run)
+		if id == "" || id == run.UID {
+			continue
+		}
+		if cached := r.Cache.Get(client.ObjectKeyFromObject(run)); cached != nil && cached.UID == run.UID && !agentrun.AwaitsRestore(cached) {
+			if agentrun.IsNewlyRestored(cached, r.Clock.Now()) {
+				trees.Insert(agentrun.ID(cached), agentrun.TreeUID(cached))
+			}
+			continue
+		}
+		switch saved, err := r.loadAnnotatedStatus(ctx, run); {
+		case errors.Is(err, store.ErrDamaged):
+			trees.Insert(id)
+		case err != nil:
+			return nil, err
+		case saved != nil:
+			trees.Insert(id, cmp.Or(saved.Status.Ledger.RootUID, id))
+		}
 	}
-	return uids, err
+	return trees, nil
 }
 
 // SetupWithManager sweeps at start-up, and after each deletion of a run.

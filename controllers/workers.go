@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
@@ -20,7 +21,7 @@ func (r *Runs) Authorize(ctx context.Context, worker agentrun.Worker) (*v1.Agent
 		return nil, agentrun.ErrNotCurrent
 	}
 	if !worker.Serves(run) {
-		// A refusal ends the worker, so a stale cache must not give one.
+		// A worker that is refused exits, so it is refused only on a live read.
 		if _, err := r.Fresh(ctx, worker); err != nil {
 			return nil, err
 		}
@@ -56,12 +57,20 @@ func (r *Runs) Family(ctx context.Context, worker agentrun.Worker) (*agentrun.No
 
 // Report applies what a worker did, and returns the run as it is then stored.
 func (r *Runs) Report(ctx context.Context, worker agentrun.Worker, report agentrun.Report) (*agentrun.Node, agentrun.Plan, error) {
-	step, err := r.advance(ctx, worker.Run, occasion{worker: &worker, report: report})
+	step, err := r.advance(ctx, worker.Run, callerFacts{worker: &worker, report: report})
 	if err == nil && !step.StatusChanged {
-		// Only a write proves that the run was not stale, and that the report was a repeat.
+		// A report changes nothing if it is a repeat, or if the cached run is too old to have
+		// its turn. Without a write no conflict tells the two apart, so the run is read live.
 		var run *v1.AgentRun
 		if run, err = r.refresh(ctx, worker.Run, worker.RunUID); err == nil && run.ResourceVersion != step.node.Run.ResourceVersion {
-			step, err = r.advance(ctx, worker.Run, occasion{worker: &worker, report: report})
+			step, err = r.advance(ctx, worker.Run, callerFacts{worker: &worker, report: report})
+		}
+	}
+	if err == nil && step.node.HasUnheardEnding() {
+		// No manager may be leading, and the child may be deleted before one does. Its
+		// parent then finds the ending in the store. If this fails, the leader saves it.
+		if err := r.saveStatus(ctx, step.node.Run); err != nil {
+			log.FromContext(ctx).Error(err, "Cannot save a child's ending yet")
 		}
 	}
 	return step.node, step.Plan, forWorker(err)

@@ -30,6 +30,7 @@ func parseFlags(level *slog.LevelVar) (operator.Options, error) {
 
 	flag.StringVar(&options.WorkerImage, "worker-image", "", "The default image of workers. Required.")
 	flag.StringVar(&options.StoreURL, "store-url", "file:///var/lib/agentrun", "Where transcripts and checkpoints go: a file://, s3://, gs:// or azblob:// URL.")
+	flag.StringVar(&options.StoreFolder, "store-folder", "", "The folder of the store to use, if it is that of an earlier cluster whose managers have stopped. The default is the UID of kube-system.")
 	flag.StringVar(&options.GatewayURL, "gateway-url", "https://agentrun-gateway."+options.Namespace+".svc", "Where workers reach the gateway.")
 	flag.StringVar(&options.GatewayAddress, "gateway-bind-address", ":8443", "Where the gateway listens.")
 	flag.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "Where metrics are served. 0 turns them off.")

@@ -15,6 +15,11 @@ spec:
   matchConditions:
     - name: from-or-approval
       expression: has(object.spec.from) || has(object.spec.approval)
+    - name: not-a-restore
+      expression: >-
+        !has(object.metadata.annotations) || !('agentrun.dev/id' in object.metadata.annotations) ||
+        !object.metadata.annotations['agentrun.dev/id'].startsWith(object.metadata.name + '/') ||
+        !authorizer.group('agentrun.dev').resource('backups').check('restore').allowed()
   validations:
     - expression: >-
         !has(object.spec.from) ||

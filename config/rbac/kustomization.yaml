@@ -6,4 +6,5 @@ resources:
   - role_binding.yaml
   - viewer_role.yaml
   - editor_role.yaml
+  - restorer_role.yaml
   - gateway_access_role.yaml

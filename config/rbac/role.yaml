@@ -58,6 +58,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - agentrun.dev
+  resources:
+  - agenttemplates/status
+  verbs:
+  - patch
+- apiGroups:
   - authentication.k8s.io
   resources:
   - tokenreviews

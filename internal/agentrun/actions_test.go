@@ -207,7 +207,9 @@ func (r *run) trySend(to, text string) (message *v1.AgentMessage, err error) {
 	}
 	r.w.together(func() {
 		message = r.w.post(v1.AgentMessageSpec{Run: name, From: r.Name, Kind: v1.MessageUserInput, Text: text}, r.w.runs[name].owner())
-		r.submit(agentrun.Sent{Message: v1.SentMessage{Name: message.Name, Order: agentrun.MessageOrder(message)}})
+		message.Annotations = agentrun.SentAnnotations(r.AgentRun, r.w.Run(name), message.Name)
+		r.w.senders[message] = sender{agentrun.ID(r.AgentRun), len(r.endings)}
+		r.submit(agentrun.SentReport(message))
 	})
 	return message, nil
 }

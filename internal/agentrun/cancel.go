@@ -25,8 +25,9 @@ func (d *decision) obeyCancel() {
 	}
 }
 
-// NeedsFreshAncestors reports whether a message could be muted for good over an
-// ancestor's cancel or limit that a user has lifted a moment before sending it.
+// NeedsFreshAncestors reports whether the ancestors must be read live. A user may lift an
+// ancestor's cancel or limit and then send a message. If the cache showed the message
+// but not that edit, the run would store the message and never wake for it.
 func (n *Node) NeedsFreshAncestors() bool {
 	held := n.Canceller() != nil || n.Run.Status.Reason == v1.ReasonLimitReached
 	return n.Parent != nil && held && len(n.unreadMessages()) > 0

@@ -18,6 +18,9 @@ type Change struct {
 
 // Changes lists what happened between two versions of a status.
 func Changes(before, after *v1.AgentRunStatus) []Change {
+	if WasRestored(before, after) {
+		return []Change{{Reason: "Restored", Note: line("restored from a backup: " + describe(after))}}
+	}
 	var changes []Change
 	if handoff := NewHandoff(before, after); handoff != nil {
 		changes = append(changes, describeHandoff(handoff))

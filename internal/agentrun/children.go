@@ -18,10 +18,13 @@ func (d *decision) trackChildren() {
 	for i := range d.status.Children {
 		entry := &d.status.Children[i]
 		if child := unlisted[entry.Name]; child != nil && describes(*entry, child.Run) {
-			// Until its ending can be stored, the child's deletion must count as one.
-			unheard := d.StoreFault != "" && lastEnding(child.Run) > entry.Heard
-			entry.UID, entry.Done = child.Run.UID, finished(&child.Run.Status) && !unheard
+			// The entry says Done only once the ending is in the inbox. Otherwise a child
+			// that was deleted during an outage of the store would go without any event.
+			behind := d.StoreFault != "" && lastEnding(child.Run) > entry.Heard
+			entry.UID, entry.Done = ID(child.Run), finished(&child.Run.Status) && !behind
+			entry.Restoring = false
 		}
+		entry.Restoring = entry.Restoring && d.restoreIsRecent()
 		delete(unlisted, entry.Name)
 	}
 	var adopted []*v1.AgentRun
@@ -32,19 +35,24 @@ func (d *decision) trackChildren() {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	for _, run := range adopted[:min(len(adopted), v1.MaxChildren-len(d.status.Children))] {
-		d.status.Children = append(d.status.Children, v1.Child{Name: run.Name, UID: run.UID, Queued: true})
+		// Only a child that was restored late has endings, and its parent had those before it gave up on it.
+		entry := v1.Child{Name: run.Name, UID: ID(run), Queued: true}
+		if run.Status.Ledger.Restore != nil {
+			entry.Heard = lastEnding(run)
+		}
+		d.status.Children = append(d.status.Children, entry)
 	}
 }
 
 // MissingChildren returns the children that status lists and the tree lacks. A
-// live read tells whether they are gone. Those being spawned are left out.
+// live read tells whether they are gone. Those being spawned or restored are left out.
 func (n *Node) MissingChildren() []v1.Child {
 	var missing []v1.Child
 	children := n.childrenByName()
 	for _, entry := range n.Run.Status.Children {
 		child := children[entry.Name]
 		beingSpawned := entry.UID == "" && turnOpen(&n.Run.Status)
-		if (child == nil || !describes(entry, child.Run)) && !beingSpawned {
+		if (child == nil || !describes(entry, child.Run)) && !beingSpawned && !entry.Restoring {
 			missing = append(missing, entry)
 		}
 	}
@@ -61,8 +69,14 @@ func (d *decision) dropGoneChildren() {
 		return
 	}
 	d.status.Children = slices.DeleteFunc(d.status.Children, func(entry v1.Child) bool {
-		if !slices.Contains(d.GoneChildren, entry.Name) {
+		last, gone := d.GoneChildren[entry.Name]
+		if !gone {
 			return false
+		}
+		if last != nil {
+			// The child may have ended, and been deleted, before any decision on its parent saw that.
+			d.hear(unheard(&entry, last))
+			entry.Done = entry.Done || finished(last)
 		}
 		if entry.UID != "" && !entry.Done {
 			d.inbox().Event = d.accept(&pb.Input{
@@ -81,7 +95,7 @@ func (d *decision) releaseChildren() {
 	room := d.limits[MaxActiveChildren].value
 	for i := range d.status.Children {
 		entry := &d.status.Children[i]
-		// A child that ended in the queue comes back by a resume, and those never queue.
+		// A child that ended while it was queued can only come back by a message, which never waits for room.
 		entry.Queued = entry.Queued && !entry.Done
 		if child := children[entry.Name]; !entry.Queued && (child == nil || working(child.Run.Status.Phase)) {
 			room--
@@ -102,33 +116,44 @@ type childEnding struct {
 }
 
 func (d *decision) unheardEndings() []childEnding {
-	var unheard []childEnding
+	var endings []childEnding
 	children := d.self.childrenByName()
 	for i := range d.status.Children {
 		entry := &d.status.Children[i]
-		child := children[entry.Name]
-		if child == nil || child.Run.UID != entry.UID {
-			continue
-		}
-		for _, ending := range child.Run.Status.Ledger.Endings {
-			if ending.Number > entry.Heard {
-				unheard = append(unheard, childEnding{ending, entry})
-			}
+		if child := children[entry.Name]; child != nil && ID(child.Run) == entry.UID {
+			endings = append(endings, unheard(entry, &child.Run.Status)...)
 		}
 	}
-	slices.SortStableFunc(unheard, func(a, b childEnding) int { return cmp.Compare(a.AfterMessage, b.AfterMessage) })
-	return unheard
+	return endings
 }
 
-func (d *decision) hear(ending childEnding) {
-	ending.entry.Heard = ending.Number
-	mark := d.accept(&pb.Input{
-		Id: fmt.Sprintf("%s/%d", ending.entry.UID, ending.Number), Kind: pb.Input_KIND_LIFECYCLE,
-		From: ending.entry.Name, Phase: string(ending.Phase), Text: ending.Text,
-	}, v1.CauseLifecycle)
-	if ending.Phase == v1.PhaseSuccess {
-		d.inbox().Success = mark
-	} else {
-		d.inbox().Event = mark
+func unheard(entry *v1.Child, child *v1.AgentRunStatus) []childEnding {
+	var endings []childEnding
+	for _, ending := range child.Ledger.Endings {
+		if ending.Number > entry.Heard {
+			endings = append(endings, childEnding{ending, entry})
+		}
 	}
+	return endings
+}
+
+func (d *decision) hear(endings []childEnding) {
+	for _, ending := range endings {
+		ending.entry.Heard = ending.Number
+		mark := d.accept(&pb.Input{
+			Id: fmt.Sprintf("%s/%d", ending.entry.UID, ending.Number), Kind: pb.Input_KIND_LIFECYCLE,
+			From: ending.entry.Name, Phase: string(ending.Phase), Text: ending.Text,
+		}, v1.CauseLifecycle)
+		if ending.Phase == v1.PhaseSuccess {
+			d.inbox().Success = mark
+		} else {
+			d.inbox().Event = mark
+		}
+	}
+}
+
+// HasUnheardEnding reports whether the run has an ending that its parent has not stored yet.
+func (n *Node) HasUnheardEnding() bool {
+	entry, _ := n.entry()
+	return entry != nil && lastEnding(n.Run) > entry.Heard
 }

@@ -94,9 +94,16 @@ func TestWhatAParentHearsOfAChild(t *testing.T) {
 		"its deletion before it was done":    {(*run).delete, []string{"Deleted the run was deleted before it was done"}},
 		"nothing of its deletion afterwards": {func(c *run) { c.boot().finish("42").delete() }, []string{"Success 42"}},
 		"nothing of its start and its wait":  {func(c *run) { c.boot().wait() }, nil},
-		"its deletion, if its ending could not be stored": {func(c *run) {
+		"its ending, though it was deleted while the store took no input": {func(c *run) {
 			c.boot().w.storeFault = "full"
 			c.finish("42").delete()
+			c.w.storeFault = ""
+			c.w.settle()
+		}, []string{"Success 42"}},
+		"its deletion, if its ending was stored nowhere": {func(c *run) {
+			c.boot().w.storeFault = "full"
+			c.finish("42").delete()
+			clear(c.w.saved)
 			c.w.storeFault = ""
 			c.w.settle()
 		}, []string{"Deleted the run was deleted before it was done"}},
@@ -220,13 +227,13 @@ func TestMessages(t *testing.T) {
 		"more refusals at once than status holds lose nothing behind them": func(w *world) {
 			r := w.working().wait()
 			w.together(func() {
-				for range 150 {
+				for range v1.MaxReceipts + 50 {
 					r.approve("other", v1.Approve)
 				}
 				r.tell("x")
 			})
 			r.inTurn(2, "user x")
-			for _, message := range w.messages[:150] {
+			for _, message := range w.messages[:v1.MaxReceipts+50] {
 				w.messageIs(message, v1.MessageRejected, v1.ReasonNoSuchApproval)
 			}
 		},

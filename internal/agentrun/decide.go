@@ -22,11 +22,18 @@ type Facts struct {
 	Pod *Pod
 	// PodRefusal is why the API server has just refused to create that pod.
 	PodRefusal *Fault
-	// GoneChildren are the children that a live read has found missing.
-	GoneChildren []string
+	// MessagesAreLive is set if the run's Messages come from the API server, as NeedsLiveMessages asks.
+	MessagesAreLive bool
+	// StoredInputs are the numbers of the inbox's inputs by their ids, as NeedsStoredInputs asks.
+	StoredInputs map[string]int64
+	// GoneChildren are the children that a live read has found missing, each with
+	// the last status that was saved of it, or nil.
+	GoneChildren map[string]*v1.AgentRunStatus
+	// Backup is set for a run that AwaitsRestore.
+	Backup Backup
 	// StoreFault is why the store has just refused the run's new inputs.
 	StoreFault string
-	// Handoff is set for a run that AwaitsHandoff.
+	// Handoff is set when an attempt at the copy that the run awaits has just ended.
 	Handoff HandoffCopy
 	// Report is what the run's worker has just said, if anything.
 	Report Report
@@ -79,23 +86,43 @@ type decision struct {
 	approved bool
 }
 
-// Decide applies every rule once.
+// Decide applies every rule once. Each step sees what the steps before it did, and
+// only the final status is stored, so nobody sees a phase that the run passed through.
 func Decide(facts Facts, now time.Time) Plan {
 	d := newDecision(facts, now)
-	d.trackChildren()
-	if d.awaitsAdoption() {
-		return Plan{Status: facts.Node.Run.Status}
+	if AwaitsRestore(d.self.Run) {
+		d.restore()
+		return d.finish()
 	}
+	d.trackChildren()
+	if d.awaitsAdoption() || d.awaitsAncestors() {
+		return Plan{Status: facts.Node.Run.Status, RevisitAt: d.plan.RevisitAt}
+	}
+
+	// First comes what has happened already. The worker's report goes before a cancel
+	// and before the loss of its pod, so that a turn that did end keeps its result. The
+	// cancel goes before the loss, so that a cancelled run's pod is not taken for a crash.
 	d.applyReport()
 	d.obeyCancel()
 	d.watchWorker()
+
+	// Inputs are collected after the turn has ended and before the next begins. So one
+	// that came during the turn ends a wait at once, and wins over a watchdog that is due.
 	d.collectInputs()
 	d.resume()
 	d.start()
+
+	// Limits are checked once a turn may have begun, so that its deadline is planned too.
 	d.enforceLimits()
+
+	// Only now is it known whether the run has work. A worker that asks to leave is told
+	// to stay if a turn has just begun, and one that has left is replaced in the same write.
 	d.answerWorker()
 	d.hibernate()
 	d.provideWorker()
+
+	// The phase is final from here on. The pod's fate follows from it, and the TTL from
+	// the condition TreeDone, which summarise sets.
 	d.releaseChildren()
 	d.summarise()
 	d.planPod()
@@ -117,11 +144,15 @@ func newDecision(facts Facts, now time.Time) *decision {
 }
 
 func (d *decision) finish() Plan {
-	// The tree's usage only rides along, or a waiting run would be written to
-	// whenever a child calls its model.
+	// The tree's usage is updated only in a write that is needed anyway. Otherwise a
+	// waiting run would be written to whenever a child calls its model.
 	d.plan.StatusChanged = !equality.Semantic.DeepEqual(d.status, &d.Node.Run.Status)
 	if d.plan.StatusChanged {
 		d.sumTreeUsage()
+		if ledger := &d.status.Ledger; !AwaitsRestore(d.self.Run) {
+			ledger.UID = d.self.Run.UID
+			ledger.Revision++
+		}
 	}
 	d.plan.Status = *d.status
 	return d.plan

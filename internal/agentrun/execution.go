@@ -147,7 +147,8 @@ func (d *decision) planPod() {
 		// A wait begins only once the turn's checkpoint is stored.
 		d.plan.Evictable = d.Pod.Evictable || d.reached(s.Wait.Since.Add(evictableAfter))
 	case turnOpen(s) && d.Pod.Evictable:
-		// A turn that is over within its first second needs no two writes to the pod.
+		// Turn.Since is rounded up to a whole second. Until then the pod stays evictable,
+		// so that a short turn does not mark it and unmark it.
 		d.plan.Evictable = !d.reached(s.Turn.Since.Time)
 	}
 }

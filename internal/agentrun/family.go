@@ -77,11 +77,14 @@ func namedParent(runs Namespace, run *v1.AgentRun) *v1.AgentRun {
 
 // accepts keeps a child of a deleted run from joining a new run of the same name.
 func accepts(child, parent *v1.AgentRun) bool {
-	bound := child.Status.Ledger.ParentUID
-	if bound == "" {
-		bound = OwningRun(child)
+	if AwaitsRestore(child) {
+		return false
 	}
-	return bound == "" || bound == parent.UID
+	if startedUnder := child.Status.Ledger.ParentUID; startedUnder != "" {
+		return startedUnder == ID(parent) && !AwaitsRestore(parent)
+	}
+	owner := OwningRun(child)
+	return owner == "" || owner == parent.UID
 }
 
 // OwningRun returns the UID of the AgentRun that owns object, if one does.
@@ -98,7 +101,8 @@ var runAPIVersion = v1.GroupVersion.String()
 
 func inCycle(runs Namespace, run *v1.AgentRun) bool {
 	var seen []string
-	// A run starts only after its parent has, so no started run is in a cycle.
+	// A run starts only after its parent has. In a cycle each would wait for the next,
+	// so the walk can stop at the first run that has started.
 	for at := run; at != nil && !started(at); at = namedParent(runs, at) {
 		if slices.Contains(seen, at.Name) {
 			return at.Name == run.Name
@@ -184,7 +188,7 @@ func (n *Node) entry() (*v1.Child, int) {
 }
 
 func describes(entry v1.Child, run *v1.AgentRun) bool {
-	return entry.Name == run.Name && (entry.UID == "" || entry.UID == run.UID)
+	return entry.Name == run.Name && (entry.UID == "" || entry.UID == ID(run))
 }
 
 // TreeUID is the UID under which the files of run's tree are stored.
@@ -192,5 +196,5 @@ func TreeUID(run *v1.AgentRun) types.UID {
 	if root := run.Status.Ledger.RootUID; root != "" {
 		return root
 	}
-	return run.UID
+	return ID(run)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "agentrun.dev/agentrun/api/v1"
 )
 
 // Flux and Argo CD create again what goes missing. So the operator deletes no run
@@ -52,6 +54,12 @@ func TrimManagedFields(object metav1.Object) {
 	entries := object.GetManagedFields()
 	if i := slices.IndexFunc(entries, byArgoCD); i >= 0 {
 		kept = []metav1.ManagedFieldsEntry{{Manager: entries[i].Manager}}
+	}
+	if message, ok := object.(*v1.AgentMessage); ok && !hasOutcome(message) {
+		kept = nil
+		for _, entry := range entries {
+			kept = append(kept, metav1.ManagedFieldsEntry{Manager: entry.Manager, Subresource: entry.Subresource})
+		}
 	}
 	object.SetManagedFields(kept)
 }

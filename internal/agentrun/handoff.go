@@ -72,12 +72,14 @@ func (d *decision) collectHandoff() {
 func (d *decision) holdForHandoff() {
 	switch fault := d.Handoff.Fault; {
 	case fault == nil:
-		// A message has just brought the run back, so the next decision has the facts.
+		// The copy is under way. Why the last attempt failed, if one did, stands until the next has an outcome.
+		if obstacle := d.status.Obstacle; obstacle != nil {
+			d.fault = &Fault{Reason: obstacle.Reason, Message: obstacle.Message}
+		}
 	case fault.Final:
 		d.abort(v1.PhaseError, fault.Reason, fault.Message)
 	default:
 		d.fault = fault
-		d.reached(d.now.Add(retryInterval))
 	}
 }
 

@@ -1,9 +1,6 @@
 package agentrun
 
 import (
-	"cmp"
-	"slices"
-
 	v1 "agentrun.dev/agentrun/api/v1"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -12,7 +9,6 @@ import (
 const (
 	maxPendingInputs = 10_000
 	maxPendingBytes  = 64 << 20
-	maxRefusals      = 64
 )
 
 // collectInputs accepts what is new, in every phase: once an input is in the
@@ -26,26 +22,25 @@ func (d *decision) collectInputs() {
 	d.collectHandoff()
 	d.collectPrompt()
 
-	unread, endings := d.self.unreadMessages(), d.unheardEndings()
-	if len(unread) > 0 {
-		// Messages that include a newer one are fresh enough to include each refused one.
-		d.forgetSettledRefusals()
+	// A handoff may still supply the prompt, which has to come first.
+	if AwaitsHandoff(d.self.Run) || d.treeIsExpiring() || !d.retireCursor() {
+		return
 	}
-	for _, message := range unread {
-		order := MessageOrder(message)
-		// An ending goes after the messages sent before it, and before any sent later.
-		for len(endings) > 0 && endings[0].AfterMessage < order {
-			d.hear(endings[0])
-			endings = endings[1:]
-		}
-		if len(d.inbox().Refusals) == maxRefusals {
+	unread := d.self.unreadMessages()
+	d.dropReceipts(unread)
+	SortMessages(unread)
+	endings := placeEndings(d.unheardEndings(), unread)
+	for i, message := range unread {
+		d.hear(endings[i])
+		if len(d.inbox().Receipts) == v1.MaxReceipts {
+			// There is room again once some messages have their status, and that brings the next decision.
 			return
 		}
-		d.read(message)
+		receipt := v1.Receipt{UID: message.UID, Created: message.CreationTimestamp}
+		receipt.Input, receipt.Refusal = d.read(message)
+		d.inbox().Receipts = append(d.inbox().Receipts, receipt)
 	}
-	for _, ending := range endings {
-		d.hear(ending)
-	}
+	d.hear(endings[len(unread)])
 	d.dropGoneChildren()
 }
 
@@ -73,47 +68,34 @@ func (d *decision) take(through int64) {
 			*mark = nil
 		}
 	}
-	if inbox.Taken >= inbox.LastMessage {
-		inbox.MessagesTaken = inbox.MessagesThrough
-	}
 	if inbox.Taken == inbox.Accepted {
 		inbox.PendingBytes = 0
 	}
 }
 
-// muteInbox keeps what is pending for the next turn, without letting it start one.
+// muteInbox drops the marks that would start a turn. The inputs stay pending, and go
+// with the next turn that something else starts.
 func (d *decision) muteInbox() {
 	inbox := d.inbox()
 	inbox.Direct, inbox.Event, inbox.Success = nil, nil, nil
 }
 
-// unreadMessages returns, in order, the messages that the run has neither accepted nor refused.
-func (n *Node) unreadMessages() []*v1.AgentMessage {
-	var unread []*v1.AgentMessage
-	for _, message := range n.Messages {
-		if addressedTo(message, n.Run) && !message.Status.Phase.Settled() &&
-			MessageOrder(message) > n.Run.Status.Ledger.Inbox.MessagesThrough {
-			unread = append(unread, message)
-		}
-	}
-	slices.SortFunc(unread, func(a, b *v1.AgentMessage) int { return cmp.Compare(MessageOrder(a), MessageOrder(b)) })
-	return unread
-}
-
-// read accepts or refuses one message.
-func (d *decision) read(message *v1.AgentMessage) {
+// read accepts a message and returns its number in the inbox, or says why it is refused.
+func (d *decision) read(message *v1.AgentMessage) (number int64, refusal string) {
 	inbox, spec := d.inbox(), message.Spec
-	inbox.MessagesThrough = MessageOrder(message)
-	input := &pb.Input{Id: string(message.UID), Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text}
+	_, id := messageIdentity(message)
+	input := &pb.Input{Id: id, Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text}
 
 	switch {
+	case id == rejectedID:
+		return 0, v1.ReasonRejectedBeforeRestore
+	case d.StoredInputs[id] > 0:
+		return d.StoredInputs[id], ""
 	case spec.Answers != "" && !d.awaitsAnswer(spec.Answers):
-		d.refuse(v1.ReasonNoSuchQuestion)
-		return
+		return 0, v1.ReasonNoSuchQuestion
 	case spec.Approval != nil:
 		if !d.awaitsApproval(spec.Approval.ID) {
-			d.refuse(v1.ReasonNoSuchApproval)
-			return
+			return 0, v1.ReasonNoSuchApproval
 		}
 		input.Kind = pb.Input_KIND_APPROVAL
 		input.Approval = &pb.Approval{Id: spec.Approval.ID, Approved: spec.Approval.Decision == v1.Approve}
@@ -124,35 +106,23 @@ func (d *decision) read(message *v1.AgentMessage) {
 	case spec.From != "" && spec.From == d.self.Run.Spec.Parent:
 		inbox.Direct = d.accept(input, v1.CauseMessage)
 	case inbox.Accepted-inbox.Taken >= maxPendingInputs || inbox.PendingBytes >= maxPendingBytes:
-		d.refuse(v1.ReasonInboxFull)
-		return
+		return 0, v1.ReasonInboxFull
 	default:
 		inbox.Event = d.accept(input, v1.CauseMessage)
 	}
-	inbox.LastMessage = inbox.Accepted
-}
-
-func (d *decision) awaitsApproval(id string) bool {
-	action := d.status.BlockedAction
-	return action != nil && action.Kind == v1.BlockedOnApproval && action.ID == id && !d.approved
+	return input.GetNumber(), ""
 }
 
 // awaitsAnswer is false once a user or the parent has said anything, since that answers the question.
 func (d *decision) awaitsAnswer(id string) bool {
+	return d.isBlockedOn(v1.BlockedOnQuestion, id) && d.inbox().Direct == nil
+}
+
+func (d *decision) awaitsApproval(id string) bool {
+	return d.isBlockedOn(v1.BlockedOnApproval, id) && !d.approved
+}
+
+func (d *decision) isBlockedOn(kind v1.BlockedKind, id string) bool {
 	action := d.status.BlockedAction
-	return action != nil && action.Kind == v1.BlockedOnQuestion && action.ID == id && d.inbox().Direct == nil
-}
-
-func (d *decision) refuse(reason string) {
-	inbox := d.inbox()
-	inbox.Refusals = append(inbox.Refusals, v1.Refusal{Order: inbox.MessagesThrough, Reason: reason})
-}
-
-func (d *decision) forgetSettledRefusals() {
-	inbox := d.inbox()
-	inbox.Refusals = slices.DeleteFunc(inbox.Refusals, func(refusal v1.Refusal) bool {
-		return !slices.ContainsFunc(d.self.Messages, func(message *v1.AgentMessage) bool {
-			return MessageOrder(message) == refusal.Order && !message.Status.Phase.Settled()
-		})
-	})
+	return action != nil && action.Kind == kind && action.ID == id
 }

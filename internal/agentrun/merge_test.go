@@ -16,6 +16,7 @@ func TestEveryFieldOfTheSettingsSurvivesAMerge(t *testing.T) {
 	var full v1.Settings
 	randfill.NewWithSeed(1).NilChance(0).NumElements(1, 1).Funcs(
 		func(text *string, _ randfill.Continue) { *text = "x" },
+		func(policy *v1.WorkerLossPolicy, _ randfill.Continue) { *policy = v1.WorkerLossEnd },
 		func(flag *bool, _ randfill.Continue) { *flag = true },
 		func(raw *runtime.RawExtension, _ randfill.Continue) { raw.Raw = []byte("{}") },
 	).Fill(&full)

@@ -3,7 +3,7 @@ package agentrun
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,18 +19,6 @@ const (
 	storingPatience = 3 * time.Second
 )
 
-// Version returns an object's resourceVersion, which grows with each write to its kind.
-func Version(object metav1.Object) int64 {
-	// Only an object that was never stored has none, and that sorts first.
-	version, _ := strconv.ParseInt(object.GetResourceVersion(), 10, 64)
-	return version
-}
-
-// MessageOrder sorts messages by creation, which creationTimestamp is too coarse for.
-func MessageOrder(message *v1.AgentMessage) int64 {
-	return cmp.Or(message.Status.Order, Version(message))
-}
-
 func boundRun(message *v1.AgentMessage) types.UID {
 	return cmp.Or(message.Status.RunUID, OwningRun(message))
 }
@@ -38,6 +26,12 @@ func boundRun(message *v1.AgentMessage) types.UID {
 func addressedTo(message *v1.AgentMessage, run *v1.AgentRun) bool {
 	if bound := boundRun(message); bound != "" {
 		return bound == run.UID
+	}
+	if AwaitsRestore(run) {
+		return false
+	}
+	if readBy, _ := messageIdentity(message); isRestored(message) {
+		return readBy == ID(run)
 	}
 	return !run.CreationTimestamp.After(message.CreationTimestamp.Add(messagePatience))
 }
@@ -49,6 +43,8 @@ type MessagePlan struct {
 	RunIsGone bool
 	// GoesWithRun is set while the message is to be deleted with its run, and has no owner that sees to it.
 	GoesWithRun bool
+	// Annotation is the value that its v1.IDAnnotation should have, or "" to leave it alone.
+	Annotation string
 	// RevisitAt is when time alone will change the plan. Zero means never.
 	RevisitAt time.Time
 }
@@ -62,7 +58,18 @@ func DecideMessage(message *v1.AgentMessage, run *v1.AgentRun, now time.Time) Me
 		plan = followMessage(message, run, absent, now)
 	}
 	status := &plan.Status
-	plan.GoesWithRun = status.RunUID != "" && OwningRun(message) == "" && managedBy(message) == ""
+	// A restored message is known by its lack of an owner, so it gets none before it is read.
+	isRead := status.Input > 0 || status.Phase.Settled()
+	plan.GoesWithRun = status.RunUID != "" && OwningRun(message) == "" && managedBy(message) == "" && (isRead || !isRestored(message))
+	switch _, id := messageIdentity(message); {
+	case !isRead:
+	case !absent && status.Phase == v1.MessageRejected:
+		plan.Annotation = MessageAnnotation(message.Name, ID(run), rejectedID)
+	case !absent:
+		plan.Annotation = MessageAnnotation(message.Name, ID(run), id)
+	case status.Phase == v1.MessageRejected && annotatedIdentity(message) == "":
+		plan.Annotation = MessageAnnotation(message.Name, "", rejectedID)
+	}
 	plan.RunIsGone = plan.RunIsGone || absent && plan.GoesWithRun
 	if status.Phase != "" {
 		status.ObservedGeneration = message.Generation
@@ -88,6 +95,8 @@ func followMessage(message *v1.AgentMessage, run *v1.AgentRun, absent bool, now 
 		switch {
 		case boundRun(message) != "":
 			return set(v1.MessageRejected, v1.ReasonRunDeleted, "the run was deleted")
+		case plan.RunIsGone && isRestored(message):
+			return set(v1.MessageRejected, v1.ReasonRunNotFound, "the message comes from a backup, and the run that it was sent to was not restored in 10 minutes")
 		case plan.RunIsGone:
 			return set(v1.MessageRejected, v1.ReasonRunNotFound, fmt.Sprintf("no run %q appeared in 10 minutes", message.Spec.Run))
 		}
@@ -96,20 +105,18 @@ func followMessage(message *v1.AgentMessage, run *v1.AgentRun, absent bool, now 
 	}
 
 	status.RunUID = run.UID
-	inbox := run.Status.Ledger.Inbox
-	if status.Order > inbox.MessagesThrough && status.Input == 0 {
+	receipt, isRead := receiptFor(message, run)
+	if !isRead {
+		// No write is needed if the run is about to read the message.
 		if deadline := message.CreationTimestamp.Add(storingPatience); now.Before(deadline) {
 			return MessagePlan{Status: message.Status, RevisitAt: deadline}
 		}
 		return set(v1.MessageQueued, v1.ReasonNotStoredYet, "the run has not stored the message yet")
 	}
-	for _, refusal := range inbox.Refusals {
-		if refusal.Order == status.Order {
-			return set(v1.MessageRejected, refusal.Reason, refusalTexts[refusal.Reason])
-		}
+	if receipt.Refusal != "" {
+		return set(v1.MessageRejected, receipt.Refusal, refusalTexts[receipt.Refusal])
 	}
-	status.Input = cmp.Or(status.Input, inbox.LastMessage)
-	if inbox.Taken >= status.Input || inbox.MessagesTaken >= status.Order {
+	if status.Input = receipt.Input; run.Status.Ledger.Inbox.Taken >= status.Input {
 		return set(v1.MessageDelivered, "", "")
 	}
 	reason, text := whyQueued(run)
@@ -117,9 +124,10 @@ func followMessage(message *v1.AgentMessage, run *v1.AgentRun, absent bool, now 
 }
 
 var refusalTexts = map[string]string{
-	v1.ReasonNoSuchApproval: "the run is not blocked on an approval with this id: see its status.blockedAction",
-	v1.ReasonNoSuchQuestion: "the run is not asking this question: someone has answered already, or the id is wrong",
-	v1.ReasonInboxFull:      fmt.Sprintf("the run has %d inputs or %d MiB pending already", maxPendingInputs, maxPendingBytes>>20),
+	v1.ReasonNoSuchApproval:        "the run is not blocked on an approval with this id: someone has decided already, or the id is wrong",
+	v1.ReasonRejectedBeforeRestore: "the message had been rejected when the backup was taken",
+	v1.ReasonNoSuchQuestion:        "the run is not asking this question: someone has answered already, or the id is wrong",
+	v1.ReasonInboxFull:             fmt.Sprintf("the run has %d inputs or %d MiB pending already", maxPendingInputs, maxPendingBytes>>20),
 }
 
 func whyQueued(run *v1.AgentRun) (reason, text string) {
@@ -127,10 +135,13 @@ func whyQueued(run *v1.AgentRun) (reason, text string) {
 	case v1.PhaseInProgress:
 		return v1.ReasonTurnInProgress, "the agent gets it at its next model call or turn"
 	case v1.PhaseBlocked:
-		return v1.ReasonRunBlocked, "the run needs an answer or an approval first: see its status.blockedAction"
+		return v1.ReasonRunBlocked, "the run is waiting for an answer or an approval, and gets this message with that"
 	case v1.PhaseSuccess, v1.PhaseError, v1.PhaseCancelled:
-		return v1.ReasonRunDone, "it goes with the next message from a user or the parent, once no cancel is set"
+		if run.Spec.Cancel != "" || run.Status.Reason == v1.ReasonAncestorCancelled {
+			return v1.ReasonRunDone, "the run is cancelled: undo the cancel and send another message, and it gets both"
+		}
+		return v1.ReasonRunDone, "the run has ended, and gets this with the next message from a user or its parent"
 	case v1.PhasePending, v1.PhaseWaitingForEvents:
 	}
-	return v1.ReasonRunStarting, "the run cannot begin a turn yet: see its status"
+	return v1.ReasonRunStarting, strings.TrimSuffix("the run cannot begin a turn yet: "+run.Status.Message, ": ")
 }

@@ -33,10 +33,11 @@ func ChildName(parent, name string) string {
 
 // MessageName is the name of the AgentMessage for one call of an agent, so that a repeat creates nothing.
 func MessageName(sender *v1.AgentRun, callID string) string {
-	return withSuffix(sender.Name, "-"+digest(string(sender.UID)+"/"+callID, 16))
+	return withSuffix(sender.Name, "-"+digest(string(ID(sender))+"/"+callID, 16))
 }
 
-// podName follows from stored facts alone, so that no execution can get two pods.
+// podName depends only on the run and the execution's number. Creating an execution's
+// pod a second time therefore fails with AlreadyExists.
 func podName(run *v1.AgentRun, execution int32) string {
 	return withSuffix(run.Name, fmt.Sprintf("-%s-%d", digest(string(run.UID), 6), execution))
 }

@@ -16,7 +16,8 @@ const (
 	maxUnheardEndings = 2
 )
 
-// announceEnding comes last, so that nobody hears of a phase that the run only passed through.
+// announceEnding runs once the phase is final. If pending input has begun a new turn in
+// the same decision, enter has cleared d.ended, and nobody is told of the ending.
 func (d *decision) announceEnding() {
 	if !d.ended {
 		return
@@ -58,10 +59,7 @@ func (d *decision) announce(kind v1.NotificationKind, text string) {
 	if d.self.Parent == nil {
 		return
 	}
-	ending := v1.Ending{Number: lastEnding(d.self.Run) + 1, Phase: s.Phase, Text: cut(text, maxResultBytes)}
-	if s.Ledger.LastSent != nil {
-		ending.AfterMessage = s.Ledger.LastSent.Order
-	}
+	ending := v1.Ending{Number: lastEnding(d.self.Run) + 1, Phase: s.Phase, Text: cut(text, maxResultBytes), MessagesSent: s.Usage.MessagesSent}
 	s.Ledger.Endings = append(d.unheardByParent(), ending)
 }
 

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -79,13 +80,25 @@ func managerActs(t *rapid.T, r *run) {
 }
 
 func userActs(t *rapid.T, r *run) {
-	switch pick(t, "user", "tell", "tell", "signal", "approve", "cancel", "adopt", "delete") {
+	switch pick(t, "user", "tell", "tell", "signal", "approve", "answer", "cancel", "adopt", "delete", "label", "label", "delete message") {
 	case "tell":
 		r.tell("x")
 	case "signal":
 		r.signal("x")
 	case "approve":
 		r.approve("call", v1.Approve)
+	case "answer":
+		r.answer("q", "x")
+	case "label":
+		r.ResourceVersion = r.w.nextVersion()
+		if len(r.w.messages) > 0 {
+			r.w.label(pick(t, "message", r.w.messages...))
+		}
+	case "delete message":
+		if len(r.w.messages) > 0 {
+			i := rapid.IntRange(0, len(r.w.messages)-1).Draw(t, "message")
+			r.w.messages = slices.Delete(r.w.messages, i, i+1)
+		}
 	case "cancel":
 		r.edit(cancels(pick(t, "scope", "", v1.CancelSelf, v1.CancelTree)))
 	case "adopt":
@@ -100,7 +113,7 @@ func userActs(t *rapid.T, r *run) {
 }
 
 func clusterActs(t *rapid.T, r *run) {
-	switch act := pick(t, "cluster", "crash", "drain", "store", "quota", "mend", "mend"); {
+	switch act := pick(t, "cluster", "crash", "drain", "store", "quota", "mend", "mend", "restore"); {
 	case act == "crash" && r.pod() != nil:
 		r.crash()
 	case act == "drain" && r.pod() != nil:
@@ -109,6 +122,8 @@ func clusterActs(t *rapid.T, r *run) {
 		r.w.storeFault = "full"
 	case act == "quota":
 		r.w.podRefusal = &agentrun.Fault{Reason: v1.ReasonQuotaExceeded, Message: "exceeded quota"}
+	case act == "restore":
+		r.w.restore()
 	case act == "mend":
 		r.w.storeFault, r.w.podRefusal = "", nil
 	}
@@ -185,6 +200,11 @@ func (w *world) heal() {
 			}
 			idle = -1
 		}
+		if idle >= 0 {
+			for _, r := range w.all() {
+				r.waitsForNoTimer()
+			}
+		}
 		var next time.Time
 		for _, r := range w.runs {
 			if at := r.plan.RevisitAt; idle >= 0 && !at.IsZero() && (next.IsZero() || at.Before(next)) {
@@ -196,6 +216,25 @@ func (w *world) heal() {
 			idle = -1
 		}
 	}
+}
+
+// waitsForNoTimer is checked before time moves, since a watchdog would hide a stall.
+func (r *run) waitsForNoTimer() {
+	s := r.Status
+	if s.Wait == nil {
+		return
+	}
+	equal(r.w, "input pending in the wait of "+r.Name, s.Ledger.Inbox.Direct != nil || s.Ledger.Inbox.Event != nil, false)
+	for _, message := range r.w.messages {
+		equal(r.w, message.Name+" being queued in a wait", message.Status.RunUID == r.UID && !message.Status.Phase.Settled(), false)
+	}
+	outstanding := false
+	for node := range r.node().Subtree() {
+		restoring := slices.ContainsFunc(node.Run.Status.Children, func(child v1.Child) bool { return child.Restoring })
+		outstanding = outstanding || restoring || node.Run != r.AgentRun && !agentrun.Finished(node.Run)
+	}
+	equal(r.w, r.Name+" waiting for all children with none at work", s.Wait.UntilAllChildren && !outstanding, false)
+	equal(r.w, "a success pending in the wait of "+r.Name, s.Ledger.Inbox.Success != nil && !s.Wait.UntilAllChildren, false)
 }
 
 func (r *run) hasEachInputOnce() {
@@ -213,23 +252,28 @@ func (r *run) position(id string) int64 {
 	return int64(1 + slices.IndexFunc(r.inputs, func(input *pb.Input) bool { return input.GetId() == id }))
 }
 
+// positionOf is the number of a message's input, or 0. Its annotation ends in the id that it has there.
+func (r *run) positionOf(message *v1.AgentMessage) int64 {
+	return r.position(path.Base(message.Annotations[v1.IDAnnotation]))
+}
+
 func (r *run) hasItsMessagesInOrder() {
-	var last int64
+	last := map[string]int64{}
 	for _, message := range r.w.messages {
 		if message.Status.RunUID != r.UID {
 			continue
 		}
-		position, want := r.position(string(message.UID)), v1.MessageQueued
+		position, want := r.positionOf(message), v1.MessageQueued
 		switch {
 		case position == 0:
-			equal(r.w, "being an approval, for a message that never arrived,", message.Spec.Approval != nil, true)
+			equal(r.w, "being an approval or an answer, for a message that never arrived,", message.Spec.Approval != nil || message.Spec.Answers != "", true)
 			want = v1.MessageRejected
 		case position <= r.Status.Ledger.Inbox.Taken:
 			want = v1.MessageDelivered
 		}
 		equal(r.w, "the phase of "+message.Name, message.Status.Phase, want)
-		equal(r.w, "arriving out of order", position > 0 && position < last, false)
-		last = max(last, position)
+		equal(r.w, "arriving out of order", position > 0 && position < last[message.Spec.From], false)
+		last[message.Spec.From] = max(last[message.Spec.From], position)
 	}
 }
 
@@ -237,12 +281,12 @@ func (r *run) hasHeardEveryEnding() {
 	for child := range r.w.WithParent(r.Name) {
 		var last int64
 		for _, ending := range r.w.runs[child.Name].endings {
-			position := r.position(fmt.Sprintf("%s/%d", child.UID, ending.Number))
+			position := r.position(fmt.Sprintf("%s/%d", agentrun.ID(child), ending.Number))
 			equal(r.w, fmt.Sprintf("hearing ending %d of %s in its place", ending.Number, child.Name), position > last, true)
 			last = position
 			for _, message := range r.w.messages {
-				if message.Spec.From == child.Name && message.Spec.Run == r.Name && message.Status.Order <= ending.AfterMessage {
-					equal(r.w, "a message coming before its sender's ending", r.position(string(message.UID)) < position, true)
+				if sender, ok := r.w.senders[message]; ok && sender.id == agentrun.ID(child) && message.Status.RunUID == r.UID {
+					equal(r.w, "a message coming before its sender's ending", r.positionOf(message) < position, sender.endings < int(ending.Number))
 				}
 			}
 		}

@@ -44,10 +44,7 @@ func (d *decision) applyReport() {
 	case Pushed:
 		d.recordPush(report)
 	case Sent:
-		if last := d.status.Ledger.LastSent; last == nil || last.Order < report.Message.Order {
-			d.status.Ledger.LastSent = &report.Message
-			d.status.Usage.MessagesSent++
-		}
+		d.recordSent(report.Message)
 	}
 }
 
@@ -55,13 +52,15 @@ func (d *decision) recordProgress(progress *pb.Progress) {
 	ledger := &d.status.Ledger
 	d.take(progress.GetInputsThrough())
 	d.recordUsage(progress.GetUsage())
-	// Reports can overtake each other, and the one that has seen more is the later.
+	// Reports can overtake each other. The transcript only grows, so the report that
+	// counts more segments is the later one.
 	latest := progress.GetSegments() >= ledger.Segments
 	if latest {
 		ledger.Segments = progress.GetSegments()
 		ledger.Checkpoint = cmp.Or(CheckpointID(progress.GetCheckpoint()), ledger.Checkpoint)
 	}
-	// A new worker that cannot read the transcript has seen nothing, and must still say why.
+	// A starting worker's activity always counts: one that cannot read the transcript
+	// reports no segments, and must still be able to say why.
 	if d.executionIs(v1.ExecutionStarting) || latest && (working(d.status.Phase) || !d.executionIs(v1.ExecutionRunning)) {
 		d.status.Activity = line(progress.GetActivity())
 	}

@@ -52,7 +52,7 @@ func (l limits) onChild(depth int64, siblings int) string {
 
 func (n *Node) runsLeft(ceilings v1.Limits) (int64, bound) {
 	left, b := n.headroom(MaxTreeRuns, ceilings, func(member *Node) int64 { return int64(len(member.Run.Status.Children)) })
-	// The top of the subtree is in nobody's list there.
+	// The lists of children count every run of the subtree but its top.
 	return left - 1, b
 }
 

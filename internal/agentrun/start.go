@@ -24,11 +24,11 @@ func TemplateName(run *v1.AgentRun) string {
 // that the parent misses nothing that it does.
 func (d *decision) awaitsAdoption() bool {
 	parent := d.self.Parent
-	if parent == nil || started(d.self.Run) || len(parent.Run.Status.Children) >= v1.MaxChildren {
+	if parent == nil || started(d.self.Run) || AwaitsRestore(parent.Run) || len(parent.Run.Status.Children) >= v1.MaxChildren {
 		return false
 	}
 	entry, _ := d.self.entry()
-	return entry == nil
+	return entry == nil || d.treeIsExpiring()
 }
 
 // start takes a Pending run as far toward its first turn as it can go.
@@ -83,7 +83,7 @@ func (d *decision) admit() {
 	d.limits = d.self.limits(d.Ceilings)
 	if parent != nil {
 		ledger := &d.status.Ledger
-		ledger.ParentUID, ledger.RootUID = parent.Run.UID, TreeUID(parent.Run)
+		ledger.ParentUID, ledger.RootUID = ID(parent.Run), TreeUID(parent.Run)
 		base, spawned := run.Annotations[v1.BaseCheckpointAnnotation]
 		if !spawned {
 			base = LatestCheckpoint(parent.Run)
@@ -99,7 +99,7 @@ func (d *decision) missingPrerequisite() *Fault {
 		return &Fault{Reason: v1.ReasonParentCycle, Message: fmt.Sprintf("following spec.parent from %q leads back to this run", spec.Parent)}
 	case spec.Parent != "" && parent == nil:
 		return &Fault{Reason: v1.ReasonParentNotFound, Message: fmt.Sprintf("the parent AgentRun %q does not exist", spec.Parent)}
-	case parent != nil && !started(parent.Run):
+	case parent != nil && (!started(parent.Run) || AwaitsRestore(parent.Run)):
 		return &Fault{Reason: v1.ReasonParentNotStarted, Message: fmt.Sprintf("the parent AgentRun %q has not started", spec.Parent)}
 	case spec.TemplateName != "" && d.Template == nil:
 		return &Fault{Reason: v1.ReasonTemplateNotFound, Message: fmt.Sprintf("the AgentTemplate %q does not exist", spec.TemplateName)}

@@ -40,7 +40,7 @@ func (n *Node) childrenSettled() bool {
 	children := n.childrenByName()
 	for _, entry := range entries {
 		child := children[entry.Name]
-		if child == nil || child.Run.UID != entry.UID || lastEnding(child.Run) > entry.Heard || !child.settled() {
+		if child == nil || ID(child.Run) != entry.UID || lastEnding(child.Run) > entry.Heard || !child.settled() {
 			return false
 		}
 	}
@@ -49,11 +49,12 @@ func (n *Node) childrenSettled() bool {
 
 func (n *Node) settled() bool {
 	status := &n.Run.Status
-	return finished(status) && n.wakingInput() == nil && len(n.unreadMessages()) == 0 && n.childrenSettled()
+	return finished(status) && n.wakingInput() == nil && !n.hasMessagesComing() && n.childrenSettled()
 }
 
-// MessageReaders yields the nodes whose Messages a decision on n may depend on:
-// n, and its descendants once all of them are done.
+// MessageReaders yields the nodes whose Messages a decision on n may depend on. A
+// descendant's messages only decide whether the tree is settled, and while any
+// descendant is at work it is not. So until all are done, n's own are enough.
 func (n *Node) MessageReaders() iter.Seq[*Node] {
 	for node := range n.Subtree() {
 		if node != n && !node.Run.Status.Phase.Done() {
@@ -61,16 +62,4 @@ func (n *Node) MessageReaders() iter.Seq[*Node] {
 		}
 	}
 	return n.Subtree()
-}
-
-// LastSent returns the latest message that any agent of n's tree has sent, or nil.
-// The rules need Messages that are at least as fresh as that.
-func (n *Node) LastSent() *v1.SentMessage {
-	var last *v1.SentMessage
-	for node := range n.Root().Subtree() {
-		if sent := node.Run.Status.Ledger.LastSent; sent != nil && (last == nil || sent.Order > last.Order) {
-			last = sent
-		}
-	}
-	return last
 }

@@ -3,9 +3,10 @@ package agentrun
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 )
@@ -13,18 +14,53 @@ import (
 // expire deletes a root once its whole tree has been done for its TTL, and its
 // notifications are out. A tree with a run from git is kept, and says so.
 func (d *decision) expire() {
-	run := d.self.Run
-	ttl := run.Spec.TTLSecondsAfterDone
-	if started(run) {
-		ttl = cmp.Or(ttl, d.status.Settings.TTLSecondsAfterDone)
-	}
 	var kept string
-	treeDone := meta.FindStatusCondition(d.status.Conditions, v1.ConditionTreeDone)
-	if ttl != nil && run.Spec.Parent == "" && treeDone.Status == metav1.ConditionTrue {
+	if at, expires := expiry(d.self.Run); expires {
 		kept = d.self.whyKept()
-		d.plan.DeleteRun = kept == "" && d.reached(treeDone.LastTransitionTime.Add(seconds(*ttl))) && !d.self.owesNotifications()
+		d.plan.DeleteRun = kept == "" && d.reached(at) && !d.self.owesNotifications()
 	}
 	d.flag(v1.ConditionKept, kept != "", v1.ReasonManagedByGitOps, kept)
+}
+
+// expiry is when a root's TTL ends, if it has one that is running.
+func expiry(run *v1.AgentRun) (at time.Time, expires bool) {
+	ttl := run.Spec.TTLSecondsAfterDone
+	if started(run) {
+		ttl = cmp.Or(ttl, run.Status.Settings.TTLSecondsAfterDone)
+	}
+	if ttl == nil || run.Spec.Parent != "" || !meta.IsStatusConditionTrue(run.Status.Conditions, v1.ConditionTreeDone) {
+		return time.Time{}, false
+	}
+	return meta.FindStatusCondition(run.Status.Conditions, v1.ConditionTreeDone).LastTransitionTime.Add(seconds(*ttl)), true
+}
+
+// Expires reports whether a run is a root whose TTL is running.
+func Expires(run *v1.AgentRun) bool {
+	_, expires := expiry(run)
+	return expires
+}
+
+// treeIsExpiring keeps a descendant from coming back while its root may be deleted at
+// any moment. The root sees the same message or child, and stops its TTL with a write.
+// That write and the deletion take the same optimistic lock, so only one of them happens.
+func (d *decision) treeIsExpiring() bool {
+	at, expires := expiry(d.self.Root().Run)
+	return d.self.Parent != nil && expires && !d.now.Before(at)
+}
+
+// IsRevived reports whether any of a namespace's unsettled messages or unfinished runs would bring n's tree back.
+func (n *Node) IsRevived(messages []*v1.AgentMessage, unfinished []*v1.AgentRun) bool {
+	members := map[string]*v1.AgentRun{}
+	for node := range n.Subtree() {
+		members[node.Run.Name] = node.Run
+	}
+	return slices.ContainsFunc(messages, func(message *v1.AgentMessage) bool {
+		run := members[message.Spec.Run]
+		return run != nil && (&Node{Run: run, Messages: []*v1.AgentMessage{message}}).hasMessagesComing()
+	}) || slices.ContainsFunc(unfinished, func(run *v1.AgentRun) bool {
+		parent := members[run.Spec.Parent]
+		return parent != nil && accepts(run, parent)
+	})
 }
 
 // whyKept says why no TTL may delete n's tree, or returns "".

@@ -54,6 +54,9 @@ func (d *decision) resume() {
 		waking = d.inbox().Direct
 	case d.status.Wait == nil && d.parentIsBehind():
 		return
+	case waking == nil && d.allChildrenDone():
+		id := fmt.Sprintf("children-done-%d", d.status.Turn.Number)
+		waking = d.accept(&pb.Input{Id: id, Kind: pb.Input_KIND_MESSAGE, Text: "No child, and no run below one, is at work any more."}, v1.CauseLifecycle)
 	case waking == nil && d.watchdogDue():
 		id := fmt.Sprintf("watchdog-%d", d.status.Turn.Number)
 		waking = d.accept(&pb.Input{Id: id, Kind: pb.Input_KIND_TIMEOUT}, v1.CauseWatchdog)

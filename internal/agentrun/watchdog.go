@@ -54,6 +54,12 @@ func (d *decision) watchdogDue() bool {
 	return d.status.WatchdogDeadline != nil && d.reached(d.status.WatchdogDeadline.Time)
 }
 
+// allChildrenDone reports whether a wait for all children has nothing left to wait for.
+// That can come about without any event, as when the last to end is a grandchild.
+func (d *decision) allChildrenDone() bool {
+	return d.status.Wait != nil && d.status.Wait.UntilAllChildren && !d.self.hasMessagesComing() && d.self.childrenSettled()
+}
+
 var errNothingToWaitFor = errors.New("no child is still at work, and you have been told of every ending: " +
 	"there is nothing to wait for until all_children")
 
@@ -61,7 +67,7 @@ var errNothingToWaitFor = errors.New("no child is still at work, and you have be
 // The agent has been given the inputs up to inputsThrough.
 func CheckWait(node *Node, wait *pb.WaitForEvents, inputsThrough int64) error {
 	inbox := node.Run.Status.Ledger.Inbox
-	nothingToDeliver := inbox.Accepted <= max(inputsThrough, inbox.Taken) && len(node.unreadMessages()) == 0
+	nothingToDeliver := inbox.Accepted <= max(inputsThrough, inbox.Taken) && !node.hasMessagesComing()
 	if wait.GetUntil() == pb.WaitForEvents_UNTIL_ALL_CHILDREN && nothingToDeliver && node.childrenSettled() {
 		return errNothingToWaitFor
 	}

@@ -29,7 +29,10 @@ type world struct {
 	runs      map[string]*run
 	templates map[string]*v1.AgentTemplate
 	messages  []*v1.AgentMessage
-	checker   invariants.Checker
+	senders   map[*v1.AgentMessage]sender
+	// saved holds the last status of each run, by its ID, as the store does.
+	saved   map[types.UID]*v1.AgentRunStatus
+	checker invariants.Checker
 
 	ceilings   v1.Limits
 	routes     []agentrun.Route
@@ -38,6 +41,12 @@ type world struct {
 	podRefusal *agentrun.Fault
 	// paused keeps the reconcilers from running by themselves after each action.
 	paused bool
+}
+
+// sender is the run that sent a message, and how often it had ended by then.
+type sender struct {
+	id      types.UID
+	endings int
 }
 
 // run is an AgentRun with what the store and the cluster hold of it.
@@ -59,6 +68,7 @@ func newWorld(t rapid.TB) *world {
 	return &world{
 		t: t, now: time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC), checker: invariants.Checker{Gapless: true},
 		runs: map[string]*run{}, templates: map[string]*v1.AgentTemplate{},
+		saved: map[types.UID]*v1.AgentRunStatus{}, senders: map[*v1.AgentMessage]sender{},
 	}
 }
 
@@ -110,7 +120,7 @@ func (w *world) remove(r *run) {
 	delete(w.runs, r.Name)
 	w.messages = slices.DeleteFunc(w.messages, func(m *v1.AgentMessage) bool { return agentrun.OwningRun(m) == r.UID })
 	for _, child := range w.all() {
-		if agentrun.OwningRun(child) == r.UID || child.Status.Ledger.ParentUID == r.UID {
+		if agentrun.OwningRun(child) == r.UID || child.Status.Ledger.ParentUID == agentrun.ID(r.AgentRun) {
 			w.remove(child)
 		}
 	}
@@ -149,8 +159,18 @@ func (r *run) facts(report agentrun.Report) agentrun.Facts {
 		Node: r.node(), Template: w.templates[agentrun.TemplateName(r.AgentRun)], Pod: r.pod(),
 		Report: report, Ceilings: w.ceilings, Routes: w.routes, UpSince: w.upSince,
 	}
+	facts.MessagesAreLive, facts.GoneChildren = facts.Node.NeedsLiveMessages(), map[string]*v1.AgentRunStatus{}
 	for _, entry := range facts.Node.MissingChildren() {
-		facts.GoneChildren = append(facts.GoneChildren, entry.Name)
+		facts.GoneChildren[entry.Name] = w.saved[entry.UID]
+	}
+	if agentrun.AwaitsRestore(r.AgentRun) {
+		facts.Backup = agentrun.Backup{Status: w.saved[agentrun.AnnotatedID(r)], SavedAt: w.now, Fault: w.storeFault}
+	}
+	if facts.Node.NeedsStoredInputs() {
+		facts.StoredInputs = map[string]int64{}
+		for _, input := range r.inputs {
+			facts.StoredInputs[input.GetId()] = input.GetNumber()
+		}
 	}
 	return facts
 }
@@ -182,6 +202,10 @@ func (r *run) commit(facts agentrun.Facts) bool {
 	}
 	if err := w.checker.Observe(r.AgentRun); err != nil {
 		w.t.Fatal(err)
+	}
+	if annotation := agentrun.RunAnnotation(r.AgentRun); annotation != "" {
+		metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1.IDAnnotation, annotation)
+		w.saved[agentrun.ID(r.AgentRun)] = &r.Status
 	}
 	r.writes++
 	r.phases = slices.Compact(append(r.phases, r.Status.Phase))
@@ -220,6 +244,9 @@ func (r *run) reconcile() bool {
 
 func (w *world) reconcileMessage(message *v1.AgentMessage) bool {
 	plan := agentrun.DecideMessage(message, w.Run(message.Spec.Run), w.now)
+	if plan.Annotation != "" {
+		metav1.SetMetaDataAnnotation(&message.ObjectMeta, v1.IDAnnotation, plan.Annotation)
+	}
 	if reflect.DeepEqual(plan.Status, message.Status) {
 		return false
 	}

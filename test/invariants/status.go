@@ -188,5 +188,5 @@ func (f *findings) bounds(s *v1.AgentRunStatus) {
 	for _, ending := range s.Ledger.Endings {
 		text("an ending's text", ending.Text, 16<<10)
 	}
-	f.require(len(s.Ledger.Endings) <= 8 && len(s.Ledger.Inbox.Refusals) <= 64 && len(s.Children) <= v1.MaxChildren, "a list is too long")
+	f.require(len(s.Ledger.Endings) <= 8 && len(s.Ledger.Inbox.Receipts) <= v1.MaxReceipts && len(s.Children) <= v1.MaxChildren, "a list is too long")
 }

@@ -11,6 +11,9 @@ import (
 
 // Progress returns what is wrong with a status, given any earlier one of the same run.
 func Progress(before, after *v1.AgentRunStatus) error {
+	if restored(before, after) {
+		return Status(after)
+	}
 	var f findings
 	was := counters(before)
 	for name, is := range counters(after) {
@@ -36,6 +39,9 @@ func Progress(before, after *v1.AgentRunStatus) error {
 
 // Transition returns what is wrong with one write, which made after from before.
 func Transition(before, after *v1.AgentRunStatus) error {
+	if restored(before, after) {
+		return Status(after)
+	}
 	var f findings
 	if after.Phase == v1.PhaseWaitingForEvents && before.Phase != after.Phase {
 		f.require(before.Phase == v1.PhaseInProgress, "a wait was entered from the phase %s", before.Phase)
@@ -51,21 +57,26 @@ func Transition(before, after *v1.AgentRunStatus) error {
 	return errors.Join(Progress(before, after), f.err())
 }
 
+// restored reports whether after comes from a backup, and so does not follow from before.
+func restored(before, after *v1.AgentRunStatus) bool {
+	return after.Ledger.Restore != nil && before.Ledger.UID != after.Ledger.UID
+}
+
 // counters are the figures of a status that never fall.
 func counters(s *v1.AgentRunStatus) map[string]int64 {
 	all := map[string]int64{
-		"observedGeneration":    max(s.ObservedGeneration, 0),
-		"turn.number":           int64(turnNumber(s)),
-		"execution.number":      int64(executionNumber(s)),
-		"usage.workingSeconds":  s.Usage.WorkingSeconds,
-		"usage.messagesSent":    s.Usage.MessagesSent,
-		"usage.modelCalls":      s.Usage.ModelCalls,
-		"usage.totalTokens":     ptr.Deref(s.Usage.TotalTokens, 0),
-		"ledger.segments":       s.Ledger.Segments,
-		"inbox.accepted":        s.Ledger.Inbox.Accepted,
-		"inbox.taken":           s.Ledger.Inbox.Taken,
-		"inbox.messagesThrough": s.Ledger.Inbox.MessagesThrough,
-		"the last ending":       0,
+		"observedGeneration":   max(s.ObservedGeneration, 0),
+		"turn.number":          int64(turnNumber(s)),
+		"execution.number":     int64(executionNumber(s)),
+		"usage.workingSeconds": s.Usage.WorkingSeconds,
+		"usage.messagesSent":   s.Usage.MessagesSent,
+		"usage.modelCalls":     s.Usage.ModelCalls,
+		"usage.totalTokens":    ptr.Deref(s.Usage.TotalTokens, 0),
+		"ledger.segments":      s.Ledger.Segments,
+		"inbox.accepted":       s.Ledger.Inbox.Accepted,
+		"inbox.taken":          s.Ledger.Inbox.Taken,
+		"ledger.revision":      s.Ledger.Revision,
+		"the last ending":      0,
 	}
 	for _, ending := range s.Ledger.Endings {
 		all["the last ending"] = int64(ending.Number)

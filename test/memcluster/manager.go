@@ -113,7 +113,9 @@ func (m *Manager) Reconcile() error {
 		errs = append(errs, err)
 	}
 	for _, run := range All[*v1.AgentRun](m.cluster) {
+		visit(&controllers.HandoffReconciler{Runs: m.Runs}, run)
 		visit(&controllers.RunReconciler{Runs: m.Runs, Pods: workerpod.Options{Image: "worker"}}, run)
+		visit(&controllers.BackupReconciler{Runs: m.Runs}, run)
 	}
 	for _, message := range All[*v1.AgentMessage](m.cluster) {
 		visit(&controllers.MessageReconciler{Runs: m.Runs}, message)

@@ -75,8 +75,11 @@ var indexes = controllers.Indexes()
 
 func fieldsOf(object client.Object) fields.Set {
 	set := fields.Set{}
-	if message, ok := object.(*v1.AgentMessage); ok {
-		set["status.phase"] = string(message.Status.Phase)
+	switch object := object.(type) {
+	case *v1.AgentMessage:
+		set["status.phase"], set["spec.run"] = string(object.Status.Phase), object.Spec.Run
+	case *v1.AgentRun:
+		set["status.phase"], set["spec.parent"] = string(object.Status.Phase), object.Spec.Parent
 	}
 	for _, index := range indexes {
 		if reflect.TypeOf(index.Object) == reflect.TypeOf(object) {

@@ -9,6 +9,8 @@ import (
 	"connectrpc.com/connect"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/keymutex"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
@@ -17,6 +19,8 @@ import (
 )
 
 // +kubebuilder:rbac:groups=agentrun.dev,resources=agentmessages,verbs=create
+
+var sendLocks = keymutex.NewHashed(1024)
 
 func (s service) Send(ctx context.Context, request *connect.Request[pb.SendRequest]) (*connect.Response[pb.SendResponse], error) {
 	caller, send := callerOf(ctx), request.Msg
@@ -30,12 +34,15 @@ func (s service) Send(ctx context.Context, request *connect.Request[pb.SendReque
 	var report agentrun.Report = agentrun.LocalPrompt{ID: agentrun.MessageName(caller.run, send.GetCallId()), Text: send.GetText()}
 	recipient := caller.run.Name
 	if send.GetTo() != "" {
+		// One send at a time, so that each is checked against, and numbered by, a count that has all before it.
+		sendLocks.LockKey(string(caller.RunUID))
+		defer func() { _ = sendLocks.UnlockKey(string(caller.RunUID)) }()
 		message, err := s.sendOnce(ctx, caller, send)
 		if err != nil {
 			return nil, err
 		}
 		// Status tells whoever reads this run's ending to look for the message first.
-		report = agentrun.Sent{Message: v1.SentMessage{Name: message.Name, Order: agentrun.MessageOrder(message)}}
+		report = agentrun.SentReport(message)
 		recipient = message.Spec.Run
 	}
 	if _, _, err := s.Runs.Report(ctx, caller.Worker, report); err != nil {
@@ -46,10 +53,7 @@ func (s service) Send(ctx context.Context, request *connect.Request[pb.SendReque
 
 // sendOnce returns the call's message. A repeat gets it even if a first call would now be refused.
 func (s service) sendOnce(ctx context.Context, caller *caller, send *pb.SendRequest) (message *v1.AgentMessage, err error) {
-	err = s.confirmRefusal(ctx, caller.Worker, func() (err error) {
-		message, err = s.createMessage(ctx, caller, send)
-		return err
-	})
+	message, err = s.createMessage(ctx, caller, send)
 	if connect.CodeOf(err) != connect.CodeFailedPrecondition && !apierrors.IsAlreadyExists(err) {
 		return message, err
 	}
@@ -61,6 +65,10 @@ func (s service) sendOnce(ctx context.Context, caller *caller, send *pb.SendRequ
 }
 
 func (s service) createMessage(ctx context.Context, caller *caller, send *pb.SendRequest) (*v1.AgentMessage, error) {
+	// Another replica may have counted the sender's last message.
+	if _, err := s.Runs.Fresh(ctx, caller.Worker); err != nil {
+		return nil, err
+	}
 	sender, err := s.Runs.Family(ctx, caller.Worker)
 	if err != nil {
 		return nil, err
@@ -84,6 +92,7 @@ func (s service) createMessage(ctx context.Context, caller *caller, send *pb.Sen
 		},
 		Spec: v1.AgentMessageSpec{Run: name, From: caller.run.Name, Text: send.GetText()},
 	}
+	message.Annotations = labels.Merge(message.Annotations, agentrun.SentAnnotations(sender.Run, recipient, message.Name))
 	if err = s.Client.Create(ctx, message); isRefusal(err) {
 		err = refuse(err)
 	}

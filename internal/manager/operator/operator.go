@@ -65,9 +65,11 @@ type Options struct {
 	HealthAddress  string
 	ProfileAddress string
 
-	Site              workerpod.Site
-	WorkerImage       string
-	Bucket            store.Bucket
+	Site        workerpod.Site
+	WorkerImage string
+	Bucket      store.Bucket
+	// StoreFolder is another cluster's folder to go on in. Empty means this cluster's own.
+	StoreFolder       string
 	StoreURL          string
 	StoreLimits       store.Limits
 	MaxWorkspaceBytes int64
@@ -98,7 +100,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	own := installation{mgr.GetAPIReader(), mgr.GetClient(), options.Namespace}
-	storage, err := own.openStore(ctx, options, stop)
+	cluster, err := own.clusterUID(ctx)
+	if err != nil {
+		return err
+	}
+	storage, err := own.openStore(ctx, cluster, options, stop)
 	if err != nil {
 		return err
 	}
@@ -139,6 +145,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		Recorder:            events,
 		Clock:               clock.RealClock{},
 		Ceilings:            options.Ceilings,
+		ClusterUID:          cluster,
 		SyncNetworkPolicies: policies.Sync,
 	})
 	pods := workerpod.Options{Image: options.WorkerImage, GatewayURL: options.GatewayURL, GatewayCA: string(ca[corev1.TLSCertKey]), Site: options.Site}

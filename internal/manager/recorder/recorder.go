@@ -26,9 +26,7 @@ import (
 
 const (
 	controller = "agentrun.dev/manager"
-	// giveWay keeps an Event's write from competing with the wake that it tells of.
-	giveWay = 50 * time.Millisecond
-	writers = 2
+	writers    = 2
 	// maxQueued bounds memory while the API server takes no Events.
 	maxQueued = 50_000
 	// maxRetries span two minutes.
@@ -92,7 +90,6 @@ func (r *Recorder) Start(ctx context.Context) error {
 
 func (r *Recorder) write(ctx context.Context, event *eventsv1.Event) {
 	defer r.queue.Done(event)
-	time.Sleep(time.Until(event.EventTime.Add(giveWay)))
 	switch err := client.IgnoreAlreadyExists(r.client.Create(ctx, event)); {
 	case err == nil, apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), apierrors.IsNotFound(err):
 	case !apierrors.IsInvalid(err) && r.queue.NumRequeues(event) < maxRetries:

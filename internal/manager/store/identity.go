@@ -30,5 +30,17 @@ func (s *Store) Identity(ctx context.Context) (string, error) {
 	return string(id), err
 }
 
+// ErrNeverUsed marks a folder that no cluster has used.
+var ErrNeverUsed = errors.New("no cluster has used a folder of that name in this store")
+
+// ExistingIdentity is Identity for a store that must have been used before.
+func (s *Store) ExistingIdentity(ctx context.Context) (string, error) {
+	id, err := s.readRecord(ctx, path.Join(s.cluster, "identity", "id"))
+	if errors.Is(err, errMissing) {
+		return "", ErrNeverUsed
+	}
+	return string(id), err
+}
+
 // ErrOverwrites marks a store that is unfit for use.
 var ErrOverwrites = errors.New("the store ignores conditional writes (If-None-Match), so it cannot fence off an old worker")

@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 )
 
 const (
@@ -56,9 +58,9 @@ type Owner struct {
 	UID       types.UID
 }
 
-// OwnerOf identifies a run.
-func OwnerOf(run metav1.Object) Owner {
-	return Owner{Namespace: run.GetNamespace(), UID: run.GetUID()}
+// OwnerOf identifies a run, also after a restore has given it another UID.
+func OwnerOf(run *v1.AgentRun) Owner {
+	return Owner{Namespace: run.Namespace, UID: agentrun.ID(run)}
 }
 
 // Cause is the innermost message of a store's error. It leaves out the names and

@@ -1,4 +1,5 @@
-package controllers
+// Package handoff copies a conversation, from an upload or from another run, to the run that takes it over.
+package handoff
 
 import (
 	"cmp"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -24,29 +26,37 @@ var (
 	errNotStored = errors.New("its conversation is not stored yet")
 )
 
-// copyHandoff gives a run its own copy of its source, so that the source may go.
-func (r *Runs) copyHandoff(ctx context.Context, run *v1.AgentRun) agentrun.HandoffCopy {
+// Copier makes copies. Each can be repeated after a crash at any point.
+type Copier struct {
+	Store *store.Store
+	// Lookup returns a run as the API server has it, or nil.
+	Lookup func(ctx context.Context, key types.NamespacedName) (*v1.AgentRun, error)
+	Clock  clock.PassiveClock
+}
+
+// Copy gives a run its own copy of its source, so that the source may go.
+func (c Copier) Copy(ctx context.Context, run *v1.AgentRun) agentrun.HandoffCopy {
 	spec := run.Spec.Handoff
-	source, plan := "the AgentRun "+strconv.Quote(spec.FromRun), r.planFromRun
+	source, plan := "the AgentRun "+strconv.Quote(spec.FromRun), c.planFromRun
 	if spec.Upload != "" {
-		source, plan = "the upload", r.planFromUpload
+		source, plan = "the upload", c.planFromUpload
 	}
-	receipt, err := r.Store.HandOver(ctx, store.OwnerOf(run), func() (*pb.HandoffPlan, error) { return plan(ctx, run) })
+	receipt, err := c.Store.HandOver(ctx, store.OwnerOf(run), func() (*pb.HandoffPlan, error) { return plan(ctx, run) })
 	if err != nil {
-		fault := handoffFault(ctx, err)
+		fault := faultOf(ctx, err)
 		fault.Message = fmt.Sprintf("cannot take over from %s: %s", source, fault.Message)
 		return agentrun.HandoffCopy{Fault: fault}
 	}
 	// Whoever may view the run can read the id, so it serves no second one.
-	if upload := uploadOf(run); store.IsLiveUpload(upload.UID, r.Clock.Now()) {
-		if err := r.Store.Remove(ctx, upload); err != nil {
+	if upload := uploadOf(run); store.IsLiveUpload(upload.UID, c.Clock.Now()) {
+		if err := c.Store.Remove(ctx, upload); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot remove a used upload, which is left to expire")
 		}
 	}
 	return agentrun.HandoffCopy{Receipt: receipt}
 }
 
-func handoffFault(ctx context.Context, err error) *agentrun.Fault {
+func faultOf(ctx context.Context, err error) *agentrun.Fault {
 	final := &agentrun.Fault{Message: err.Error(), Final: true}
 	switch {
 	case errors.Is(err, agentrun.ErrNoExchange):
@@ -68,26 +78,29 @@ func uploadOf(run *v1.AgentRun) store.Owner {
 	return store.Owner{Namespace: run.Namespace, UID: types.UID(run.Spec.Handoff.Upload)}
 }
 
-func (r *Runs) planFromUpload(ctx context.Context, run *v1.AgentRun) (*pb.HandoffPlan, error) {
+func (c Copier) planFromUpload(ctx context.Context, run *v1.AgentRun) (*pb.HandoffPlan, error) {
 	upload := uploadOf(run)
-	handoff, err := r.Store.Upload(ctx, upload, r.Clock.Now())
+	handoff, err := c.Store.Upload(ctx, upload, c.Clock.Now())
 	if err != nil {
 		return nil, err
 	}
-	plan, summary, err := r.readSource(ctx, upload, 0)
+	plan, summary, err := c.readSource(ctx, upload, 0)
 	if err != nil {
 		return nil, err
 	}
 	plan.BlobOwner = string(upload.UID)
-	return r.closePlan(plan, summary, handoff)
+	return c.closePlan(plan, summary, handoff)
 }
 
-func (r *Runs) planFromRun(ctx context.Context, run *v1.AgentRun) (*pb.HandoffPlan, error) {
-	source, err := getIfExists[v1.AgentRun](ctx, r.Live, sibling(run, run.Spec.Handoff.FromRun))
+func (c Copier) planFromRun(ctx context.Context, run *v1.AgentRun) (*pb.HandoffPlan, error) {
+	source, err := c.Lookup(ctx, types.NamespacedName{Namespace: run.Namespace, Name: run.Spec.Handoff.FromRun})
 	if err != nil || source == nil {
 		return nil, cmp.Or(err, errNoSuchRun)
 	}
-	plan, summary, err := r.readSource(ctx, store.OwnerOf(source), source.Status.Ledger.Segments)
+	if agentrun.AwaitsRestore(source) {
+		return nil, errNotStored
+	}
+	plan, summary, err := c.readSource(ctx, store.OwnerOf(source), source.Status.Ledger.Segments)
 	if err != nil {
 		return nil, err
 	}
@@ -104,20 +117,20 @@ func (r *Runs) planFromRun(ctx context.Context, run *v1.AgentRun) (*pb.HandoffPl
 		handoff.AgentSession = nil
 	}
 	if plan.Checkpoint != "" {
-		manifest, err := r.Store.Manifest(ctx, tree, plan.Checkpoint)
+		manifest, err := c.Store.Manifest(ctx, tree, plan.Checkpoint)
 		if err != nil {
 			return nil, err
 		}
 		handoff.WorkspaceChanges = !manifest.GetUntouched()
 	}
-	return r.closePlan(plan, summary, handoff)
+	return c.closePlan(plan, summary, handoff)
 }
 
 // readSource begins a plan with the source's transcript as it stands.
-func (r *Runs) readSource(ctx context.Context, source store.Owner, knownSegments int64) (*pb.HandoffPlan, transcript.Summary, error) {
+func (c Copier) readSource(ctx context.Context, source store.Owner, knownSegments int64) (*pb.HandoffPlan, transcript.Summary, error) {
 	plan := &pb.HandoffPlan{TranscriptOwner: string(source.UID)}
 	var summary transcript.Summary
-	for segment, err := range r.Store.Segments(ctx, source, 0, knownSegments) {
+	for segment, err := range c.Store.Segments(ctx, source, 0, knownSegments) {
 		if err != nil {
 			return nil, summary, err
 		}
@@ -130,13 +143,13 @@ func (r *Runs) readSource(ctx context.Context, source store.Owner, knownSegments
 	return plan, summary, nil
 }
 
-func (r *Runs) closePlan(plan *pb.HandoffPlan, summary transcript.Summary, handoff *pb.Handoff) (_ *pb.HandoffPlan, err error) {
+func (c Copier) closePlan(plan *pb.HandoffPlan, summary transcript.Summary, handoff *pb.Handoff) (_ *pb.HandoffPlan, err error) {
 	if !summary.HasExchange() {
 		return nil, agentrun.ErrNoExchange
 	}
 	closing := &pb.Segment{Entries: summary.HandOver(handoff)}
 	for _, entry := range closing.Entries {
-		entry.Time = timestamppb.New(r.Clock.Now())
+		entry.Time = timestamppb.New(c.Clock.Now())
 	}
 	plan.Closing, err = proto.Marshal(closing)
 	return plan, err
