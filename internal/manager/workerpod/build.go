@@ -15,6 +15,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/netpolicy"
 )
 
 const (
@@ -49,7 +50,7 @@ func (o Options) Build(node *agentrun.Node) (*corev1.Pod, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Name:            run.Status.Execution.PodName,
 			Namespace:       run.Namespace,
-			Labels:          merged(merged(o.Site.labelsFrom(node), template.Labels), map[string]string{v1.RunLabel: run.Name, skipBackup: "true"}),
+			Labels:          merged(merged(o.Site.labelsFrom(node), template.Labels), map[string]string{v1.RunLabel: run.Name, skipBackup: "true", netpolicy.Label: netpolicy.LabelValue(run.Status.Settings)}),
 			Annotations:     annotations(template),
 			OwnerReferences: []metav1.OwnerReference{OwnerReference(run)},
 		},
