@@ -16,6 +16,7 @@ func Config(run *v1.AgentRun, maxWorkspaceBytes int64) *pb.WorkerConfig {
 	config.Execution, config.PodName = run.Status.Execution.Number, run.Status.Execution.PodName
 	config.Workspace.BaseCheckpoint, config.Workspace.MaxBytes = run.Status.Ledger.BaseCheckpoint, maxWorkspaceBytes
 	config.OutputSchema = agentrun.OutputSchema(run)
+	config.PreviousLoss = run.Status.Execution.Loss
 	return config
 }
 
