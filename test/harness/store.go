@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 )
 
 // Store is a read-only view of the manager's volume, through a pod beside the manager.
@@ -52,7 +53,7 @@ func (c *Cluster) Store() *Store {
 // includes the checkpoints of its whole tree.
 func (s *Store) KiB(run *v1.AgentRun) int {
 	s.system.t.Helper()
-	return s.kibibytes(run.Namespace + "/" + string(run.UID))
+	return s.kibibytes(run.Namespace + "/" + string(agentrun.ID(run)))
 }
 
 // NamespaceKiB is the size of what is stored for all runs of a namespace.

@@ -11,15 +11,19 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/harness"
 )
 
 type chaosFault struct {
 	name     string
 	perRound int
-	// strike is tried again if it fails, as when its victim has just gone.
+	// strike is tried again if it fails, as when its victim has just gone. It is nil
+	// for the restore, during which nothing else happens.
 	strike func(s onS3, victim int) error
 }
 
@@ -30,6 +34,8 @@ var chaosFaults = []chaosFault{
 	})},
 	{"worker evicted", 3, onWorker(evict)},
 	{"worker killed", 4, onWorker(killPod)},
+	{"run cancelled", 2, cancelAndUndo},
+	{"all restored from a backup", 1, nil},
 	{"manager deleted", 1, onManager(deletePod)},
 	{"manager killed", 1, onManager(func(ns *harness.Namespace, pod *corev1.Pod) error {
 		if err := killPod(ns, pod); err != nil {
@@ -57,6 +63,21 @@ func schedule(random *rand.Rand, rounds int) []chaosFault {
 		all = append(all, round...)
 	}
 	return all
+}
+
+func cancelAndUndo(s onS3, victim int) error {
+	ctx := context.Background()
+	run := &v1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: s.ns.Name, Name: solos[victim%len(solos)]}}
+	cancel := func(scope string) error {
+		return s.ns.Client.Patch(ctx, run, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"cancel":`+scope+`}}`)))
+	}
+	if err := cancel(`"Self"`); err != nil {
+		return err
+	}
+	if run.Status.Phase != v1.PhaseCancelled {
+		return errors.New("the run is not cancelled yet")
+	}
+	return cancel("null")
 }
 
 type podFault func(*harness.Namespace, *corev1.Pod) error

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,6 +51,17 @@ else
 fi
 agentrun wait`
 
+// soloScript notes each input in a file, unless a turn that was cancelled has done so, and ends with that file on "stop".
+const soloScript = `
+for text in $(grep -o '"text":"[^"]*"' | cut -d'"' -f4); do
+  grep -qsx "$text" heard || echo "$text" >>heard
+done
+grep -qx stop heard && exec agentrun finish "$(xargs <heard)"
+agentrun wait`
+
+// solos are the runs that are cancelled now and then.
+var solos = []string{"solo0", "solo1"}
+
 func TestOperatorLosesNothingInChaos(t *testing.T) {
 	s3 := installOnS3(t, harness.NewForOutages)
 	ns, random := s3.ns, rand.New(rand.NewPCG(*chaosSeed, 0))
@@ -65,11 +77,23 @@ func TestOperatorLosesNothingInChaos(t *testing.T) {
 		roots, runs = append(roots, name), append(runs, name, name+"-a", name+"-b")
 	}
 
-	user, count := user{ns: ns, sent: map[string][]string{}}, 0
+	for _, name := range solos {
+		spec := v1.AgentRunSpec{Prompt: "go", Settings: harness.Script(soloScript)}
+		spec.Limits = &v1.Limits{MaxRestarts: new(int64(100))}
+		ns.Run(name, spec)
+		runs = append(runs, name)
+	}
+
+	user, count := user{ns: ns, sent: map[string][]string{}, labels: true}, 0
 	faults, played, start := schedule(random, *chaosRounds), map[string]int{}, time.Now()
 	for i, fault := range faults {
 		var striking sync.WaitGroup
 		victim := random.Int()
+		if fault.strike == nil {
+			restoreAll(t, ns, runs)
+			played[fault.name]++
+			continue
+		}
 		striking.Go(func() {
 			defer time.Sleep(faultInterval)
 			if err := retry.OnError(persistent, always, func() error { return fault.strike(s3, victim) }); err != nil {
@@ -104,7 +128,37 @@ func TestOperatorLosesNothingInChaos(t *testing.T) {
 			})
 		}
 	})
+	for _, name := range solos {
+		checkSolo(t, ns, name, user.sent)
+	}
 	checkTotals(t, ns)
+}
+
+// restoreAll stops the managers, and creates every run and message anew.
+func restoreAll(t *testing.T, ns *harness.Namespace, runs []string) {
+	t.Helper()
+	for _, name := range runs {
+		ns.Await(name, harness.That("annotated", func(run *v1.AgentRun) bool { return run.Annotations[v1.IDAnnotation] != "" }))
+	}
+	_, err := backUp(ns)
+	expect.NoError(t, err)
+	manager := ns.Manager()
+	manager.Scale(0)
+	// The agents have sent more since, and all of it is to be in the backup.
+	objects, err := backUp(ns)
+	expect.NoError(t, err)
+	expect.NoError(t, recreate(ns, objects))
+	manager.Scale(2)
+}
+
+// checkSolo checks that the program has read each text, and that the transcript has each once and in order.
+func checkSolo(t *testing.T, ns *harness.Namespace, name string, sent map[string][]string) *v1.AgentRun {
+	t.Helper()
+	run, want := ns.Await(name, harness.Reason(v1.ReasonTaskFinished)), slices.Concat([]string{"go"}, sent[name])
+	if read, stored := strings.Fields(run.Status.Result), ns.Transcript(name).InputTexts(); !slices.Equal(read, want) || !slices.Equal(stored, want) {
+		t.Errorf("%s has read %q and stored %q, want %q", name, read, stored, want)
+	}
+	return run
 }
 
 // persistent outlasts a restart of the API server.
@@ -116,6 +170,8 @@ func always(error) bool { return true }
 type user struct {
 	ns   *harness.Namespace
 	sent map[string][]string
+	// labels has each message labelled as soon as it exists, as a policy engine would.
+	labels bool
 }
 
 // send sends each run its texts, in order.
@@ -127,10 +183,15 @@ func (u user) send(t *testing.T, batch map[string][]string) {
 		senders.Go(func() error {
 			for _, text := range texts {
 				err := retry.OnError(persistent, always, func() error {
-					return client.IgnoreAlreadyExists(u.ns.Client.Create(t.Context(), &v1.AgentMessage{
+					message := &v1.AgentMessage{
 						ObjectMeta: metav1.ObjectMeta{Namespace: u.ns.Name, Name: "user-" + run + "-" + text},
 						Spec:       v1.AgentMessageSpec{Run: run, Text: text},
-					}))
+					}
+					if err := client.IgnoreAlreadyExists(u.ns.Client.Create(t.Context(), message)); err != nil || !u.labels {
+						return err
+					}
+					label := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"seen":"yes"}}}`))
+					return u.ns.Client.Patch(t.Context(), message, label, client.FieldOwner("policy-engine"))
 				})
 				if err != nil {
 					return err
@@ -200,7 +261,7 @@ func checkTotals(t *testing.T, ns *harness.Namespace) {
 	})
 	var runs v1.AgentRunList
 	ns.List(&runs)
-	if len(runs.Items) != 3**chaosTrees {
+	if len(runs.Items) != 3**chaosTrees+len(solos) {
 		t.Errorf("there are %d runs in %d trees of three", len(runs.Items), *chaosTrees)
 	}
 	var turns, executions int64

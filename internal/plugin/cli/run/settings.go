@@ -20,7 +20,7 @@ import (
 type settings struct {
 	name, template, parent, labels, image, model string
 	repositories, approvals, command             []string
-	ttl                                          time.Duration
+	ttl                                          longDuration
 }
 
 // addIdentityFlags adds those that a retry has too.
@@ -40,7 +40,7 @@ func (s *settings) addFlags(cluster *session.Session, command *cobra.Command) {
 	flags.StringVar(&s.image, "image", "", "The image to work in. It needs sh and git")
 	flags.StringArrayVar(&s.repositories, "repo", nil, "A repository to clone, as URL or URL#REF. May be repeated")
 	flags.StringSliceVar(&s.approvals, "require-approval", nil, "The tools whose calls wait for approval, such as shell")
-	flags.DurationVar(&s.ttl, "ttl", 0, "Delete the run so long after its whole tree is done")
+	flags.Var(&s.ttl, "ttl", "Delete the run so long after its whole tree is done, such as 12h or 7d")
 	// This fails only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("parent", cluster.CompleteNames("AgentRun"))
 }
@@ -79,7 +79,7 @@ func (s *settings) build(namespace, prompt string) (*v1.AgentRun, error) {
 	if len(s.approvals) > 0 {
 		spec.Approvals = &v1.Approvals{Require: s.approvals}
 	}
-	switch seconds := math.Ceil(s.ttl.Seconds()); {
+	switch seconds := math.Ceil(time.Duration(s.ttl).Seconds()); {
 	case s.ttl < 0 || seconds > math.MaxInt32:
 		return nil, errors.New("--ttl must be between zero and 68 years")
 	case s.ttl > 0:
