@@ -144,7 +144,7 @@ func (x ModelResponse_Stop) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ModelResponse_Stop.Descriptor instead.
 func (ModelResponse_Stop) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11, 0}
 }
 
 type WaitForEvents_Until int32
@@ -191,7 +191,7 @@ func (x WaitForEvents_Until) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WaitForEvents_Until.Descriptor instead.
 func (WaitForEvents_Until) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{16, 0}
 }
 
 type Plan_State int32
@@ -241,7 +241,7 @@ func (x Plan_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Plan_State.Descriptor instead.
 func (Plan_State) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{30, 0}
 }
 
 // Segment is the unit of appending: all of its entries are stored, or none.
@@ -842,6 +842,8 @@ type Input struct {
 	Phase    string    `protobuf:"bytes,5,opt,name=phase,proto3" json:"phase,omitempty"`
 	Text     string    `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
 	Approval *Approval `protobuf:"bytes,7,opt,name=approval,proto3" json:"approval,omitempty"`
+	// Set if the run had been stopped when it accepted this.
+	AfterStop *Stop `protobuf:"bytes,8,opt,name=after_stop,json=afterStop,proto3" json:"after_stop,omitempty"`
 	// Who sent it, if that is known.
 	User string `protobuf:"bytes,30,opt,name=user,proto3" json:"user,omitempty"`
 	// Stop the turn that is under way, so that the agent reads this at once.
@@ -930,6 +932,13 @@ func (x *Input) GetApproval() *Approval {
 	return nil
 }
 
+func (x *Input) GetAfterStop() *Stop {
+	if x != nil {
+		return x.AfterStop
+	}
+	return nil
+}
+
 func (x *Input) GetUser() string {
 	if x != nil {
 		return x.User
@@ -951,6 +960,68 @@ func (x *Input) GetFiles() []*Attachment {
 	return nil
 }
 
+// Stop is an ending that came from outside the agent, such as a cancel, and that no worker could record.
+type Stop struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's phase and reason, as in its status.
+	Phase         string                 `protobuf:"bytes,1,opt,name=phase,proto3" json:"phase,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Time          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stop) Reset() {
+	*x = Stop{}
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stop) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stop) ProtoMessage() {}
+
+func (x *Stop) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stop.ProtoReflect.Descriptor instead.
+func (*Stop) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Stop) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
+}
+
+func (x *Stop) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Stop) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
 // Attachment is a file that came with an input.
 type Attachment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -965,7 +1036,7 @@ type Attachment struct {
 
 func (x *Attachment) Reset() {
 	*x = Attachment{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1048,7 @@ func (x *Attachment) String() string {
 func (*Attachment) ProtoMessage() {}
 
 func (x *Attachment) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[7]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1061,7 @@ func (x *Attachment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
 func (*Attachment) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{7}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Attachment) GetName() string {
@@ -1028,7 +1099,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1111,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[8]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1124,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{8}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Approval) GetId() string {
@@ -1088,7 +1159,7 @@ type Push struct {
 
 func (x *Push) Reset() {
 	*x = Push{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1171,7 @@ func (x *Push) String() string {
 func (*Push) ProtoMessage() {}
 
 func (x *Push) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[9]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1184,7 @@ func (x *Push) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push.ProtoReflect.Descriptor instead.
 func (*Push) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Push) GetUrl() string {
@@ -1144,7 +1215,7 @@ type ModelResponse struct {
 
 func (x *ModelResponse) Reset() {
 	*x = ModelResponse{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1227,7 @@ func (x *ModelResponse) String() string {
 func (*ModelResponse) ProtoMessage() {}
 
 func (x *ModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[10]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1240,7 @@ func (x *ModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelResponse.ProtoReflect.Descriptor instead.
 func (*ModelResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ModelResponse) GetApi() string {
@@ -1216,7 +1287,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1299,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[11]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1312,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Usage) GetModelCalls() int64 {
@@ -1292,7 +1363,7 @@ type ToolUse struct {
 
 func (x *ToolUse) Reset() {
 	*x = ToolUse{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1375,7 @@ func (x *ToolUse) String() string {
 func (*ToolUse) ProtoMessage() {}
 
 func (x *ToolUse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[12]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1388,7 @@ func (x *ToolUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolUse.ProtoReflect.Descriptor instead.
 func (*ToolUse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{12}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ToolUse) GetId() string {
@@ -1357,7 +1428,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1369,7 +1440,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[13]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1382,7 +1453,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{13}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ToolCall) GetUse() *ToolUse {
@@ -1457,7 +1528,7 @@ type FunctionCall struct {
 
 func (x *FunctionCall) Reset() {
 	*x = FunctionCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +1540,7 @@ func (x *FunctionCall) String() string {
 func (*FunctionCall) ProtoMessage() {}
 
 func (x *FunctionCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[14]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,7 +1553,7 @@ func (x *FunctionCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FunctionCall.ProtoReflect.Descriptor instead.
 func (*FunctionCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{14}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15}
 }
 
 // WaitForEvents is the only variant that makes a run wait.
@@ -1497,7 +1568,7 @@ type WaitForEvents struct {
 
 func (x *WaitForEvents) Reset() {
 	*x = WaitForEvents{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1509,7 +1580,7 @@ func (x *WaitForEvents) String() string {
 func (*WaitForEvents) ProtoMessage() {}
 
 func (x *WaitForEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[15]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1522,7 +1593,7 @@ func (x *WaitForEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEvents.ProtoReflect.Descriptor instead.
 func (*WaitForEvents) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{15}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WaitForEvents) GetIdleTimeoutSeconds() int64 {
@@ -1549,7 +1620,7 @@ type ServerCall struct {
 
 func (x *ServerCall) Reset() {
 	*x = ServerCall{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1632,7 @@ func (x *ServerCall) String() string {
 func (*ServerCall) ProtoMessage() {}
 
 func (x *ServerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[16]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1645,7 @@ func (x *ServerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerCall.ProtoReflect.Descriptor instead.
 func (*ServerCall) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{16}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ServerCall) GetPayload() []byte {
@@ -1601,7 +1672,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1684,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[17]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1697,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{17}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1720,7 +1791,7 @@ type ToolOutput struct {
 
 func (x *ToolOutput) Reset() {
 	*x = ToolOutput{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1732,7 +1803,7 @@ func (x *ToolOutput) String() string {
 func (*ToolOutput) ProtoMessage() {}
 
 func (x *ToolOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[18]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1745,7 +1816,7 @@ func (x *ToolOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolOutput.ProtoReflect.Descriptor instead.
 func (*ToolOutput) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{18}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ToolOutput) GetText() string {
@@ -1780,7 +1851,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1792,7 +1863,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[19]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1805,7 +1876,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{19}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Image) GetMediaType() string {
@@ -1831,7 +1902,7 @@ type WaitForEventsResult struct {
 
 func (x *WaitForEventsResult) Reset() {
 	*x = WaitForEventsResult{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1843,7 +1914,7 @@ func (x *WaitForEventsResult) String() string {
 func (*WaitForEventsResult) ProtoMessage() {}
 
 func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[20]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1856,7 +1927,7 @@ func (x *WaitForEventsResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEventsResult.ProtoReflect.Descriptor instead.
 func (*WaitForEventsResult) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{20}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
 }
 
 // Cancel closes a call that new input has overtaken. The run goes on.
@@ -1868,7 +1939,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1880,7 +1951,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[21]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1893,7 +1964,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{21}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
 }
 
 // Interrupted closes a call that had begun when its worker stopped.
@@ -1905,7 +1976,7 @@ type Interrupted struct {
 
 func (x *Interrupted) Reset() {
 	*x = Interrupted{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +1988,7 @@ func (x *Interrupted) String() string {
 func (*Interrupted) ProtoMessage() {}
 
 func (x *Interrupted) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[22]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2001,7 @@ func (x *Interrupted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interrupted.ProtoReflect.Descriptor instead.
 func (*Interrupted) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{22}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
 }
 
 // AgentOutput is text that a command agent printed.
@@ -1943,7 +2014,7 @@ type AgentOutput struct {
 
 func (x *AgentOutput) Reset() {
 	*x = AgentOutput{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1955,7 +2026,7 @@ func (x *AgentOutput) String() string {
 func (*AgentOutput) ProtoMessage() {}
 
 func (x *AgentOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[23]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1968,7 +2039,7 @@ func (x *AgentOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentOutput.ProtoReflect.Descriptor instead.
 func (*AgentOutput) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{23}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AgentOutput) GetText() string {
@@ -1998,7 +2069,7 @@ type TurnEnded struct {
 
 func (x *TurnEnded) Reset() {
 	*x = TurnEnded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2010,7 +2081,7 @@ func (x *TurnEnded) String() string {
 func (*TurnEnded) ProtoMessage() {}
 
 func (x *TurnEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[24]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2023,7 +2094,7 @@ func (x *TurnEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded.ProtoReflect.Descriptor instead.
 func (*TurnEnded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *TurnEnded) GetNumber() int32 {
@@ -2161,7 +2232,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2173,7 +2244,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[25]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2186,7 +2257,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Failure) GetReason() string {
@@ -2214,7 +2285,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2226,7 +2297,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[26]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2239,7 +2310,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{26}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Checkpoint) GetId() string {
@@ -2264,7 +2335,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2276,7 +2347,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[27]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2289,7 +2360,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{27}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Compaction) GetSummary() string {
@@ -2332,7 +2403,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2344,7 +2415,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[28]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2357,7 +2428,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{28}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Draft) GetText() string {
@@ -2384,7 +2455,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2396,7 +2467,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[29]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,7 +2480,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Plan) GetSteps() []*Plan_Step {
@@ -2435,7 +2506,7 @@ type SessionCheckpoint struct {
 
 func (x *SessionCheckpoint) Reset() {
 	*x = SessionCheckpoint{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2447,7 +2518,7 @@ func (x *SessionCheckpoint) String() string {
 func (*SessionCheckpoint) ProtoMessage() {}
 
 func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[30]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2460,7 +2531,7 @@ func (x *SessionCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionCheckpoint.ProtoReflect.Descriptor instead.
 func (*SessionCheckpoint) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{30}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SessionCheckpoint) GetName() string {
@@ -2503,7 +2574,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2515,7 +2586,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[31]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2528,7 +2599,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{31}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Notice) GetText() string {
@@ -2558,7 +2629,7 @@ type Push_Update struct {
 
 func (x *Push_Update) Reset() {
 	*x = Push_Update{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2570,7 +2641,7 @@ func (x *Push_Update) String() string {
 func (*Push_Update) ProtoMessage() {}
 
 func (x *Push_Update) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[32]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2583,7 +2654,7 @@ func (x *Push_Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push_Update.ProtoReflect.Descriptor instead.
 func (*Push_Update) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{9, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *Push_Update) GetName() string {
@@ -2625,7 +2696,7 @@ type ModelResponse_Block struct {
 
 func (x *ModelResponse_Block) Reset() {
 	*x = ModelResponse_Block{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2637,7 +2708,7 @@ func (x *ModelResponse_Block) String() string {
 func (*ModelResponse_Block) ProtoMessage() {}
 
 func (x *ModelResponse_Block) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[33]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2650,7 +2721,7 @@ func (x *ModelResponse_Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelResponse_Block.ProtoReflect.Descriptor instead.
 func (*ModelResponse_Block) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{10, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *ModelResponse_Block) GetKind() isModelResponse_Block_Kind {
@@ -2734,7 +2805,7 @@ type TurnEnded_Stopped struct {
 
 func (x *TurnEnded_Stopped) Reset() {
 	*x = TurnEnded_Stopped{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2746,7 +2817,7 @@ func (x *TurnEnded_Stopped) String() string {
 func (*TurnEnded_Stopped) ProtoMessage() {}
 
 func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[34]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2759,7 +2830,7 @@ func (x *TurnEnded_Stopped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Stopped.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Stopped) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25, 0}
 }
 
 func (x *TurnEnded_Stopped) GetText() string {
@@ -2782,7 +2853,7 @@ type TurnEnded_Finished struct {
 
 func (x *TurnEnded_Finished) Reset() {
 	*x = TurnEnded_Finished{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2794,7 +2865,7 @@ func (x *TurnEnded_Finished) String() string {
 func (*TurnEnded_Finished) ProtoMessage() {}
 
 func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[35]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2807,7 +2878,7 @@ func (x *TurnEnded_Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Finished.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Finished) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 1}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25, 1}
 }
 
 func (x *TurnEnded_Finished) GetSummary() string {
@@ -2841,7 +2912,7 @@ type TurnEnded_Yielded struct {
 
 func (x *TurnEnded_Yielded) Reset() {
 	*x = TurnEnded_Yielded{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2853,7 +2924,7 @@ func (x *TurnEnded_Yielded) String() string {
 func (*TurnEnded_Yielded) ProtoMessage() {}
 
 func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[36]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2866,7 +2937,7 @@ func (x *TurnEnded_Yielded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Yielded.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Yielded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 2}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25, 2}
 }
 
 func (x *TurnEnded_Yielded) GetCall() *ToolCall {
@@ -2887,7 +2958,7 @@ type TurnEnded_Question struct {
 
 func (x *TurnEnded_Question) Reset() {
 	*x = TurnEnded_Question{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2899,7 +2970,7 @@ func (x *TurnEnded_Question) String() string {
 func (*TurnEnded_Question) ProtoMessage() {}
 
 func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[37]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2912,7 +2983,7 @@ func (x *TurnEnded_Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_Question.ProtoReflect.Descriptor instead.
 func (*TurnEnded_Question) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 3}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25, 3}
 }
 
 func (x *TurnEnded_Question) GetId() string {
@@ -2943,7 +3014,7 @@ type TurnEnded_ApprovalRequest struct {
 
 func (x *TurnEnded_ApprovalRequest) Reset() {
 	*x = TurnEnded_ApprovalRequest{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2955,7 +3026,7 @@ func (x *TurnEnded_ApprovalRequest) String() string {
 func (*TurnEnded_ApprovalRequest) ProtoMessage() {}
 
 func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[38]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2968,7 +3039,7 @@ func (x *TurnEnded_ApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_ApprovalRequest.ProtoReflect.Descriptor instead.
 func (*TurnEnded_ApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 4}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25, 4}
 }
 
 func (x *TurnEnded_ApprovalRequest) GetId() string {
@@ -3011,7 +3082,7 @@ type TurnEnded_OverBudget struct {
 
 func (x *TurnEnded_OverBudget) Reset() {
 	*x = TurnEnded_OverBudget{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[39]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3023,7 +3094,7 @@ func (x *TurnEnded_OverBudget) String() string {
 func (*TurnEnded_OverBudget) ProtoMessage() {}
 
 func (x *TurnEnded_OverBudget) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[39]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3036,7 +3107,7 @@ func (x *TurnEnded_OverBudget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEnded_OverBudget.ProtoReflect.Descriptor instead.
 func (*TurnEnded_OverBudget) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{24, 5}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{25, 5}
 }
 
 func (x *TurnEnded_OverBudget) GetReason() string {
@@ -3063,7 +3134,7 @@ type Plan_Step struct {
 
 func (x *Plan_Step) Reset() {
 	*x = Plan_Step{}
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[40]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3075,7 +3146,7 @@ func (x *Plan_Step) String() string {
 func (*Plan_Step) ProtoMessage() {}
 
 func (x *Plan_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_transcript_proto_msgTypes[40]
+	mi := &file_agentrun_v1_transcript_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3088,7 +3159,7 @@ func (x *Plan_Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Step.ProtoReflect.Descriptor instead.
 func (*Plan_Step) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{29, 0}
+	return file_agentrun_v1_transcript_proto_rawDescGZIP(), []int{30, 0}
 }
 
 func (x *Plan_Step) GetText() string {
@@ -3150,7 +3221,7 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x06failed\x18\x03 \x01(\bR\x06failed\"\x11\n" +
 	"\x0fSetupPhaseEnded\"%\n" +
 	"\vTurnStarted\x12\x16\n" +
-	"\x06number\x18\x01 \x01(\x05R\x06number\"\xb8\x03\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\"\xea\x03\n" +
 	"\x05Input\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12+\n" +
@@ -3158,7 +3229,9 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x14\n" +
 	"\x05phase\x18\x05 \x01(\tR\x05phase\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x121\n" +
-	"\bapproval\x18\a \x01(\v2\x15.agentrun.v1.ApprovalR\bapproval\x12\x12\n" +
+	"\bapproval\x18\a \x01(\v2\x15.agentrun.v1.ApprovalR\bapproval\x120\n" +
+	"\n" +
+	"after_stop\x18\b \x01(\v2\x11.agentrun.v1.StopR\tafterStop\x12\x12\n" +
 	"\x04user\x18\x1e \x01(\tR\x04user\x12\x1c\n" +
 	"\tinterrupt\x18\x1f \x01(\bR\tinterrupt\x12-\n" +
 	"\x05files\x18  \x03(\v2\x17.agentrun.v1.AttachmentR\x05files\"\x87\x01\n" +
@@ -3169,7 +3242,11 @@ const file_agentrun_v1_transcript_proto_rawDesc = "" +
 	"\fKIND_MESSAGE\x10\x03\x12\x12\n" +
 	"\x0eKIND_LIFECYCLE\x10\x04\x12\x10\n" +
 	"\fKIND_TIMEOUT\x10\x05\x12\x11\n" +
-	"\rKIND_APPROVAL\x10\x06\"J\n" +
+	"\rKIND_APPROVAL\x10\x06\"d\n" +
+	"\x04Stop\x12\x14\n" +
+	"\x05phase\x18\x01 \x01(\tR\x05phase\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12.\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"J\n" +
 	"\n" +
 	"Attachment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
@@ -3335,7 +3412,7 @@ func file_agentrun_v1_transcript_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_transcript_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_agentrun_v1_transcript_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(Input_Kind)(0),                   // 0: agentrun.v1.Input.Kind
 	(ModelResponse_Stop)(0),           // 1: agentrun.v1.ModelResponse.Stop
@@ -3348,101 +3425,104 @@ var file_agentrun_v1_transcript_proto_goTypes = []any{
 	(*SetupPhaseEnded)(nil),           // 8: agentrun.v1.SetupPhaseEnded
 	(*TurnStarted)(nil),               // 9: agentrun.v1.TurnStarted
 	(*Input)(nil),                     // 10: agentrun.v1.Input
-	(*Attachment)(nil),                // 11: agentrun.v1.Attachment
-	(*Approval)(nil),                  // 12: agentrun.v1.Approval
-	(*Push)(nil),                      // 13: agentrun.v1.Push
-	(*ModelResponse)(nil),             // 14: agentrun.v1.ModelResponse
-	(*Usage)(nil),                     // 15: agentrun.v1.Usage
-	(*ToolUse)(nil),                   // 16: agentrun.v1.ToolUse
-	(*ToolCall)(nil),                  // 17: agentrun.v1.ToolCall
-	(*FunctionCall)(nil),              // 18: agentrun.v1.FunctionCall
-	(*WaitForEvents)(nil),             // 19: agentrun.v1.WaitForEvents
-	(*ServerCall)(nil),                // 20: agentrun.v1.ServerCall
-	(*ToolResult)(nil),                // 21: agentrun.v1.ToolResult
-	(*ToolOutput)(nil),                // 22: agentrun.v1.ToolOutput
-	(*Image)(nil),                     // 23: agentrun.v1.Image
-	(*WaitForEventsResult)(nil),       // 24: agentrun.v1.WaitForEventsResult
-	(*Cancel)(nil),                    // 25: agentrun.v1.Cancel
-	(*Interrupted)(nil),               // 26: agentrun.v1.Interrupted
-	(*AgentOutput)(nil),               // 27: agentrun.v1.AgentOutput
-	(*TurnEnded)(nil),                 // 28: agentrun.v1.TurnEnded
-	(*Failure)(nil),                   // 29: agentrun.v1.Failure
-	(*Checkpoint)(nil),                // 30: agentrun.v1.Checkpoint
-	(*Compaction)(nil),                // 31: agentrun.v1.Compaction
-	(*Draft)(nil),                     // 32: agentrun.v1.Draft
-	(*Plan)(nil),                      // 33: agentrun.v1.Plan
-	(*SessionCheckpoint)(nil),         // 34: agentrun.v1.SessionCheckpoint
-	(*Notice)(nil),                    // 35: agentrun.v1.Notice
-	(*Push_Update)(nil),               // 36: agentrun.v1.Push.Update
-	(*ModelResponse_Block)(nil),       // 37: agentrun.v1.ModelResponse.Block
-	(*TurnEnded_Stopped)(nil),         // 38: agentrun.v1.TurnEnded.Stopped
-	(*TurnEnded_Finished)(nil),        // 39: agentrun.v1.TurnEnded.Finished
-	(*TurnEnded_Yielded)(nil),         // 40: agentrun.v1.TurnEnded.Yielded
-	(*TurnEnded_Question)(nil),        // 41: agentrun.v1.TurnEnded.Question
-	(*TurnEnded_ApprovalRequest)(nil), // 42: agentrun.v1.TurnEnded.ApprovalRequest
-	(*TurnEnded_OverBudget)(nil),      // 43: agentrun.v1.TurnEnded.OverBudget
-	(*Plan_Step)(nil),                 // 44: agentrun.v1.Plan.Step
-	(*timestamppb.Timestamp)(nil),     // 45: google.protobuf.Timestamp
-	(*Handoff)(nil),                   // 46: agentrun.v1.Handoff
+	(*Stop)(nil),                      // 11: agentrun.v1.Stop
+	(*Attachment)(nil),                // 12: agentrun.v1.Attachment
+	(*Approval)(nil),                  // 13: agentrun.v1.Approval
+	(*Push)(nil),                      // 14: agentrun.v1.Push
+	(*ModelResponse)(nil),             // 15: agentrun.v1.ModelResponse
+	(*Usage)(nil),                     // 16: agentrun.v1.Usage
+	(*ToolUse)(nil),                   // 17: agentrun.v1.ToolUse
+	(*ToolCall)(nil),                  // 18: agentrun.v1.ToolCall
+	(*FunctionCall)(nil),              // 19: agentrun.v1.FunctionCall
+	(*WaitForEvents)(nil),             // 20: agentrun.v1.WaitForEvents
+	(*ServerCall)(nil),                // 21: agentrun.v1.ServerCall
+	(*ToolResult)(nil),                // 22: agentrun.v1.ToolResult
+	(*ToolOutput)(nil),                // 23: agentrun.v1.ToolOutput
+	(*Image)(nil),                     // 24: agentrun.v1.Image
+	(*WaitForEventsResult)(nil),       // 25: agentrun.v1.WaitForEventsResult
+	(*Cancel)(nil),                    // 26: agentrun.v1.Cancel
+	(*Interrupted)(nil),               // 27: agentrun.v1.Interrupted
+	(*AgentOutput)(nil),               // 28: agentrun.v1.AgentOutput
+	(*TurnEnded)(nil),                 // 29: agentrun.v1.TurnEnded
+	(*Failure)(nil),                   // 30: agentrun.v1.Failure
+	(*Checkpoint)(nil),                // 31: agentrun.v1.Checkpoint
+	(*Compaction)(nil),                // 32: agentrun.v1.Compaction
+	(*Draft)(nil),                     // 33: agentrun.v1.Draft
+	(*Plan)(nil),                      // 34: agentrun.v1.Plan
+	(*SessionCheckpoint)(nil),         // 35: agentrun.v1.SessionCheckpoint
+	(*Notice)(nil),                    // 36: agentrun.v1.Notice
+	(*Push_Update)(nil),               // 37: agentrun.v1.Push.Update
+	(*ModelResponse_Block)(nil),       // 38: agentrun.v1.ModelResponse.Block
+	(*TurnEnded_Stopped)(nil),         // 39: agentrun.v1.TurnEnded.Stopped
+	(*TurnEnded_Finished)(nil),        // 40: agentrun.v1.TurnEnded.Finished
+	(*TurnEnded_Yielded)(nil),         // 41: agentrun.v1.TurnEnded.Yielded
+	(*TurnEnded_Question)(nil),        // 42: agentrun.v1.TurnEnded.Question
+	(*TurnEnded_ApprovalRequest)(nil), // 43: agentrun.v1.TurnEnded.ApprovalRequest
+	(*TurnEnded_OverBudget)(nil),      // 44: agentrun.v1.TurnEnded.OverBudget
+	(*Plan_Step)(nil),                 // 45: agentrun.v1.Plan.Step
+	(*timestamppb.Timestamp)(nil),     // 46: google.protobuf.Timestamp
+	(*Handoff)(nil),                   // 47: agentrun.v1.Handoff
 }
 var file_agentrun_v1_transcript_proto_depIdxs = []int32{
 	5,  // 0: agentrun.v1.Segment.entries:type_name -> agentrun.v1.Entry
-	45, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	46, // 1: agentrun.v1.Entry.time:type_name -> google.protobuf.Timestamp
 	6,  // 2: agentrun.v1.Entry.execution_started:type_name -> agentrun.v1.ExecutionStarted
 	7,  // 3: agentrun.v1.Entry.setup_step:type_name -> agentrun.v1.SetupStep
 	8,  // 4: agentrun.v1.Entry.setup_phase_ended:type_name -> agentrun.v1.SetupPhaseEnded
 	9,  // 5: agentrun.v1.Entry.turn_started:type_name -> agentrun.v1.TurnStarted
 	10, // 6: agentrun.v1.Entry.input:type_name -> agentrun.v1.Input
-	14, // 7: agentrun.v1.Entry.model_response:type_name -> agentrun.v1.ModelResponse
-	17, // 8: agentrun.v1.Entry.tool_call:type_name -> agentrun.v1.ToolCall
-	21, // 9: agentrun.v1.Entry.tool_result:type_name -> agentrun.v1.ToolResult
-	27, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
-	28, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
-	30, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
-	31, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
-	33, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
-	15, // 15: agentrun.v1.Entry.usage:type_name -> agentrun.v1.Usage
-	34, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
-	35, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
-	46, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
+	15, // 7: agentrun.v1.Entry.model_response:type_name -> agentrun.v1.ModelResponse
+	18, // 8: agentrun.v1.Entry.tool_call:type_name -> agentrun.v1.ToolCall
+	22, // 9: agentrun.v1.Entry.tool_result:type_name -> agentrun.v1.ToolResult
+	28, // 10: agentrun.v1.Entry.agent_output:type_name -> agentrun.v1.AgentOutput
+	29, // 11: agentrun.v1.Entry.turn_ended:type_name -> agentrun.v1.TurnEnded
+	31, // 12: agentrun.v1.Entry.checkpoint:type_name -> agentrun.v1.Checkpoint
+	32, // 13: agentrun.v1.Entry.compaction:type_name -> agentrun.v1.Compaction
+	34, // 14: agentrun.v1.Entry.plan:type_name -> agentrun.v1.Plan
+	16, // 15: agentrun.v1.Entry.usage:type_name -> agentrun.v1.Usage
+	35, // 16: agentrun.v1.Entry.session_checkpoint:type_name -> agentrun.v1.SessionCheckpoint
+	36, // 17: agentrun.v1.Entry.notice:type_name -> agentrun.v1.Notice
+	47, // 18: agentrun.v1.Entry.handoff:type_name -> agentrun.v1.Handoff
 	0,  // 19: agentrun.v1.Input.kind:type_name -> agentrun.v1.Input.Kind
-	12, // 20: agentrun.v1.Input.approval:type_name -> agentrun.v1.Approval
-	11, // 21: agentrun.v1.Input.files:type_name -> agentrun.v1.Attachment
-	36, // 22: agentrun.v1.Push.updates:type_name -> agentrun.v1.Push.Update
-	37, // 23: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
-	15, // 24: agentrun.v1.ModelResponse.usage:type_name -> agentrun.v1.Usage
-	1,  // 25: agentrun.v1.ModelResponse.stop:type_name -> agentrun.v1.ModelResponse.Stop
-	16, // 26: agentrun.v1.ToolCall.use:type_name -> agentrun.v1.ToolUse
-	18, // 27: agentrun.v1.ToolCall.function:type_name -> agentrun.v1.FunctionCall
-	19, // 28: agentrun.v1.ToolCall.wait_for_events:type_name -> agentrun.v1.WaitForEvents
-	20, // 29: agentrun.v1.ToolCall.server:type_name -> agentrun.v1.ServerCall
-	2,  // 30: agentrun.v1.WaitForEvents.until:type_name -> agentrun.v1.WaitForEvents.Until
-	22, // 31: agentrun.v1.ToolResult.output:type_name -> agentrun.v1.ToolOutput
-	24, // 32: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
-	25, // 33: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
-	26, // 34: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
-	23, // 35: agentrun.v1.ToolOutput.images:type_name -> agentrun.v1.Image
-	38, // 36: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
-	39, // 37: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
-	40, // 38: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
-	41, // 39: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
-	42, // 40: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
-	29, // 41: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
-	43, // 42: agentrun.v1.TurnEnded.over_budget:type_name -> agentrun.v1.TurnEnded.OverBudget
-	15, // 43: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
-	45, // 44: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
-	44, // 45: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
-	30, // 46: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
-	16, // 47: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
-	17, // 48: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
-	13, // 49: agentrun.v1.TurnEnded.ApprovalRequest.pushes:type_name -> agentrun.v1.Push
-	16, // 50: agentrun.v1.TurnEnded.ApprovalRequest.pull_requests:type_name -> agentrun.v1.ToolUse
-	3,  // 51: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	13, // 20: agentrun.v1.Input.approval:type_name -> agentrun.v1.Approval
+	11, // 21: agentrun.v1.Input.after_stop:type_name -> agentrun.v1.Stop
+	12, // 22: agentrun.v1.Input.files:type_name -> agentrun.v1.Attachment
+	46, // 23: agentrun.v1.Stop.time:type_name -> google.protobuf.Timestamp
+	37, // 24: agentrun.v1.Push.updates:type_name -> agentrun.v1.Push.Update
+	38, // 25: agentrun.v1.ModelResponse.blocks:type_name -> agentrun.v1.ModelResponse.Block
+	16, // 26: agentrun.v1.ModelResponse.usage:type_name -> agentrun.v1.Usage
+	1,  // 27: agentrun.v1.ModelResponse.stop:type_name -> agentrun.v1.ModelResponse.Stop
+	17, // 28: agentrun.v1.ToolCall.use:type_name -> agentrun.v1.ToolUse
+	19, // 29: agentrun.v1.ToolCall.function:type_name -> agentrun.v1.FunctionCall
+	20, // 30: agentrun.v1.ToolCall.wait_for_events:type_name -> agentrun.v1.WaitForEvents
+	21, // 31: agentrun.v1.ToolCall.server:type_name -> agentrun.v1.ServerCall
+	2,  // 32: agentrun.v1.WaitForEvents.until:type_name -> agentrun.v1.WaitForEvents.Until
+	23, // 33: agentrun.v1.ToolResult.output:type_name -> agentrun.v1.ToolOutput
+	25, // 34: agentrun.v1.ToolResult.wait_for_events:type_name -> agentrun.v1.WaitForEventsResult
+	26, // 35: agentrun.v1.ToolResult.cancel:type_name -> agentrun.v1.Cancel
+	27, // 36: agentrun.v1.ToolResult.interrupted:type_name -> agentrun.v1.Interrupted
+	24, // 37: agentrun.v1.ToolOutput.images:type_name -> agentrun.v1.Image
+	39, // 38: agentrun.v1.TurnEnded.stopped:type_name -> agentrun.v1.TurnEnded.Stopped
+	40, // 39: agentrun.v1.TurnEnded.finished:type_name -> agentrun.v1.TurnEnded.Finished
+	41, // 40: agentrun.v1.TurnEnded.yielded:type_name -> agentrun.v1.TurnEnded.Yielded
+	42, // 41: agentrun.v1.TurnEnded.question:type_name -> agentrun.v1.TurnEnded.Question
+	43, // 42: agentrun.v1.TurnEnded.approval_request:type_name -> agentrun.v1.TurnEnded.ApprovalRequest
+	30, // 43: agentrun.v1.TurnEnded.failure:type_name -> agentrun.v1.Failure
+	44, // 44: agentrun.v1.TurnEnded.over_budget:type_name -> agentrun.v1.TurnEnded.OverBudget
+	16, // 45: agentrun.v1.Compaction.usage:type_name -> agentrun.v1.Usage
+	46, // 46: agentrun.v1.Draft.began:type_name -> google.protobuf.Timestamp
+	45, // 47: agentrun.v1.Plan.steps:type_name -> agentrun.v1.Plan.Step
+	31, // 48: agentrun.v1.SessionCheckpoint.files:type_name -> agentrun.v1.Checkpoint
+	17, // 49: agentrun.v1.ModelResponse.Block.tool_use:type_name -> agentrun.v1.ToolUse
+	18, // 50: agentrun.v1.TurnEnded.Yielded.call:type_name -> agentrun.v1.ToolCall
+	14, // 51: agentrun.v1.TurnEnded.ApprovalRequest.pushes:type_name -> agentrun.v1.Push
+	17, // 52: agentrun.v1.TurnEnded.ApprovalRequest.pull_requests:type_name -> agentrun.v1.ToolUse
+	3,  // 53: agentrun.v1.Plan.Step.state:type_name -> agentrun.v1.Plan.State
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_transcript_proto_init() }
@@ -3470,20 +3550,20 @@ func file_agentrun_v1_transcript_proto_init() {
 		(*Entry_Notice)(nil),
 		(*Entry_Handoff)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[11].OneofWrappers = []any{}
-	file_agentrun_v1_transcript_proto_msgTypes[13].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[12].OneofWrappers = []any{}
+	file_agentrun_v1_transcript_proto_msgTypes[14].OneofWrappers = []any{
 		(*ToolCall_Function)(nil),
 		(*ToolCall_WaitForEvents)(nil),
 		(*ToolCall_Server)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[15].OneofWrappers = []any{}
-	file_agentrun_v1_transcript_proto_msgTypes[17].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[16].OneofWrappers = []any{}
+	file_agentrun_v1_transcript_proto_msgTypes[18].OneofWrappers = []any{
 		(*ToolResult_Output)(nil),
 		(*ToolResult_WaitForEvents)(nil),
 		(*ToolResult_Cancel)(nil),
 		(*ToolResult_Interrupted)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[24].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[25].OneofWrappers = []any{
 		(*TurnEnded_Stopped_)(nil),
 		(*TurnEnded_Finished_)(nil),
 		(*TurnEnded_Yielded_)(nil),
@@ -3492,7 +3572,7 @@ func file_agentrun_v1_transcript_proto_init() {
 		(*TurnEnded_Failure)(nil),
 		(*TurnEnded_OverBudget_)(nil),
 	}
-	file_agentrun_v1_transcript_proto_msgTypes[33].OneofWrappers = []any{
+	file_agentrun_v1_transcript_proto_msgTypes[34].OneofWrappers = []any{
 		(*ModelResponse_Block_Text)(nil),
 		(*ModelResponse_Block_ToolUse)(nil),
 		(*ModelResponse_Block_Opaque)(nil),
@@ -3503,7 +3583,7 @@ func file_agentrun_v1_transcript_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_transcript_proto_rawDesc), len(file_agentrun_v1_transcript_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   41,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
