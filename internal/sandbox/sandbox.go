@@ -113,8 +113,7 @@ func (s *sandbox) machine() machine.Machine {
 }
 
 func (s *sandbox) callTool(ctx context.Context, call sandboxapi.ToolCall) (sandboxapi.ToolResult, error) {
-	text, err := s.machine().Call(ctx, call.Name, call.Arguments)
-	return sandboxapi.ToolResult{Text: text}, err
+	return s.machine().Call(ctx, call.Name, call.Arguments)
 }
 
 func (s *sandbox) readText(_ context.Context, request sandboxapi.ReadTextRequest) (sandboxapi.Text, error) {

@@ -3,7 +3,6 @@
 package agents_test
 
 import (
-	"context"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -11,11 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/agents"
 	"agentrun.dev/agentrun/test/harness"
+	"agentrun.dev/agentrun/test/mcpserver"
 	ms "agentrun.dev/agentrun/test/modelserver"
 )
 
@@ -109,19 +107,9 @@ func TestARefusedKeyIsNamedAndNotShown(t *testing.T) {
 
 func TestAnAgentGetsTheRunsMCPServersAndTheirToolsCanNeedApproval(t *testing.T) {
 	forEachAgent(t, func(t *trial) {
-		server := mcp.NewServer(&mcp.Implementation{Name: "docs"}, nil)
-		for _, name := range []string{"search", "publish"} {
-			mcp.AddTool(server, &mcp.Tool{Name: name}, func(_ context.Context, _ *mcp.CallToolRequest, args struct {
-				Page string `json:"page"`
-			},
-			) (*mcp.CallToolResult, any, error) {
-				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: name + " did " + args.Page}}}, nil, nil
-			})
-		}
 		listener, err := net.Listen("tcp", harness.AllInterfaces)
 		t.must(err)
-		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
-		web := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+		web := &httptest.Server{Listener: listener, Config: &http.Server{Handler: mcpserver.Docs()}}
 		web.Start()
 		defer web.Close()
 

@@ -122,8 +122,11 @@ type ExecRequest struct {
 // ToolCall is a model's call of one of tools.Machine.
 type ToolCall struct{ Name, Arguments string }
 
-// ToolResult is for the model to read.
-type ToolResult struct{ Text string }
+// ToolResult is for the model to read, or to look at.
+type ToolResult struct {
+	Text  string
+	Image []byte
+}
 
 // ReadTextRequest names a file, and how many bytes to read of it.
 type ReadTextRequest struct {

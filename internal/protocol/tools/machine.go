@@ -48,7 +48,7 @@ func Machine(hasBash bool) []Definition {
 			"and the end, so filter it or send it to a file. To leave a server running, end its command with & and redirect its "+
 			"output to a file. Use this to search, build, test and run git."),
 		Define[ReadFileArgs](ReadFile, "Read a text file, or a range of its lines. Each line comes after its number and a tab. "+
-			"A long file comes in parts, and very long lines are cut."),
+			"A long file comes in parts, and very long lines are cut. A PNG, JPEG, GIF or WebP file is shown to you as an image."),
 		Define[WriteFileArgs](WriteFile, "Create a file and its folders, or replace all of a file. To change a part, use edit_file."),
 		Define[EditFileArgs](EditFile, "Replace a text in a file. It must occur exactly once, unless you set replace_all. "+
 			"The file's line endings are kept."),

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/secret"
@@ -18,6 +20,12 @@ func (m Machine) editFile(_ context.Context, args tools.EditFileArgs) (string, e
 	if !whole {
 		return "", fmt.Errorf("%s is over %d MiB; change it with shell", args.Path, maxRewriteBytes>>20)
 	}
+	if err := checkEncoding(args.Path, before, args.OldText+args.NewText); err != nil {
+		return "", err
+	}
+	if strings.ContainsRune(before, 0) {
+		return "", fmt.Errorf("nothing was written: %s is binary, or in UTF-16; change it with shell", args.Path)
+	}
 	after, count, err := edit(before, args)
 	if err == nil {
 		err = m.write(args.Path, before, after)
@@ -26,6 +34,15 @@ func (m Machine) editFile(_ context.Context, args tools.EditFileArgs) (string, e
 		return "", err
 	}
 	return fmt.Sprintf("Replaced %d occurrence(s) in %s.", count, args.Path), nil
+}
+
+// checkEncoding keeps UTF-8 out of a file that has another encoding. ASCII is the same in both.
+func checkEncoding(path, content, text string) error {
+	if utf8.ValidString(content) || !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return nil
+	}
+	return fmt.Errorf("nothing was written: %s is not UTF-8 (perhaps Latin-1), so characters outside ASCII would damage it. "+
+		"Match and write only ASCII, or use shell and iconv to change it in its own encoding", path)
 }
 
 // edit takes LF and CRLF for the same, and changes no byte outside a match.

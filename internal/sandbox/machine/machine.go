@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/secret"
 )
@@ -20,25 +21,34 @@ type Machine struct {
 	Masker *secret.Masker
 }
 
-// Call runs one of tools.Machine, and returns text for the model. So is its error, unless ctx has ended.
-func (m Machine) Call(ctx context.Context, name, arguments string) (string, error) {
+// Call runs one of tools.Machine. Its error is for the model too, unless ctx has ended.
+func (m Machine) Call(ctx context.Context, name, arguments string) (sandboxapi.ToolResult, error) {
 	switch name {
 	case tools.Shell:
-		return decodeAndRun(ctx, arguments, m.runShell)
+		return decodeAndRun(ctx, arguments, giveText(m.runShell))
 	case tools.ReadFile:
 		return decodeAndRun(ctx, arguments, m.readFile)
 	case tools.WriteFile:
-		return decodeAndRun(ctx, arguments, m.writeFile)
+		return decodeAndRun(ctx, arguments, giveText(m.writeFile))
 	case tools.EditFile:
-		return decodeAndRun(ctx, arguments, m.editFile)
+		return decodeAndRun(ctx, arguments, giveText(m.editFile))
 	}
-	return "", fmt.Errorf("there is no tool %q", name)
+	return sandboxapi.ToolResult{}, fmt.Errorf("there is no tool %q", name)
 }
 
-func decodeAndRun[Args any](ctx context.Context, arguments string, run func(context.Context, Args) (string, error)) (string, error) {
+type tool[Args any] = func(context.Context, Args) (sandboxapi.ToolResult, error)
+
+func giveText[Args any](run func(context.Context, Args) (string, error)) tool[Args] {
+	return func(ctx context.Context, args Args) (sandboxapi.ToolResult, error) {
+		text, err := run(ctx, args)
+		return sandboxapi.ToolResult{Text: text}, err
+	}
+}
+
+func decodeAndRun[Args any](ctx context.Context, arguments string, run tool[Args]) (sandboxapi.ToolResult, error) {
 	args, err := tools.Decode[Args](arguments)
 	if err != nil {
-		return "", err
+		return sandboxapi.ToolResult{}, err
 	}
 	return run(ctx, args)
 }

@@ -23,11 +23,11 @@ func newMachine(t *testing.T) Machine {
 
 // call returns the tool's text, or "error: " and its error.
 func call(t *testing.T, m Machine, name string, args ms.Args) string {
-	text, err := m.Call(t.Context(), name, ms.JSON(args))
+	result, err := m.Call(t.Context(), name, ms.JSON(args))
 	if err != nil {
 		return "error: " + err.Error()
 	}
-	return text
+	return result.Text
 }
 
 func put(t *testing.T, m Machine, name, content string) {
@@ -142,6 +142,10 @@ func TestChangingAFile(t *testing.T) {
 		{name: "LF is kept", before: "a\nb\n", tool: "edit_file", args: replace("a\r\nb", "x\r\ny"), after: "x\ny\n"},
 		{name: "each line keeps its own ending", before: "a\r\na\n", tool: "edit_file", args: ms.Args{"old_text": "a", "new_text": "x\ny", "replace_all": true}, after: "x\r\ny\r\nx\ny\n"},
 		{name: "other bytes are kept", before: "\uFEFFa\xe9", tool: "edit_file", args: replace("a", "x"), after: "\uFEFFx\xe9"},
+		{name: "UTF-8 is not put into Latin-1", before: "caf\xe9 a", tool: "edit_file", args: replace(" a", " é"), wantErr: "not UTF-8"},
+		{name: "a match in Latin-1 names the cause", before: "caf\xe9", tool: "edit_file", args: replace("caf\uFFFD", "x"), wantErr: "not UTF-8"},
+		{name: "Latin-1 is not written back as it was read", before: "caf\xe9", tool: "write_file", args: ms.Args{"content": "caf\uFFFD!"}, wantErr: "not UTF-8"},
+		{name: "UTF-16 is refused", before: "a\x00b\x00", tool: "edit_file", args: replace("a", "xy"), wantErr: "UTF-16"},
 		{name: "a huge file is refused", before: "a" + strings.Repeat("x", maxRewriteBytes), tool: "edit_file", args: replace("a", "b"), wantErr: "8 MiB"},
 	}
 	for _, tt := range tests {

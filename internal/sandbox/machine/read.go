@@ -11,6 +11,8 @@ import (
 	"os"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
+	"agentrun.dev/agentrun/internal/protocol/toolimage"
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 )
@@ -25,21 +27,39 @@ const (
 	sniffBytes = 8000
 )
 
-func (m Machine) readFile(ctx context.Context, args tools.ReadFileArgs) (string, error) {
+func (m Machine) readFile(ctx context.Context, args tools.ReadFileArgs) (result sandboxapi.ToolResult, err error) {
 	if args.Offset < 0 || args.Limit < 0 {
-		return "", errors.New("offset and limit must not be negative")
+		return result, errors.New("offset and limit must not be negative")
 	}
 	file, err := m.open(args.Path, os.O_RDONLY)
 	if err != nil {
-		return "", err
+		return result, err
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 
 	reader := bufio.NewReaderSize(file, sniffBytes)
-	if start, _ := reader.Peek(sniffBytes); bytes.IndexByte(start, 0) >= 0 {
-		return "", fmt.Errorf("%s is a binary file; inspect it with shell", args.Path)
+	switch start, _ := reader.Peek(sniffBytes); {
+	case bytes.IndexByte(start, 0) < 0:
+		result.Text, err = m.readLines(reader, args)
+	case toolimage.Is(start):
+		result.Image, err = m.readImage(reader)
+	default:
+		err = fmt.Errorf("%s is a binary file; inspect it with shell", args.Path)
 	}
+	return result, err
+}
+
+// readImage reads one byte more than an image may have. The worker judges it.
+func (m Machine) readImage(reader io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(reader, toolimage.MaxBytes+1))
+	if m.Masker.Mask(string(data)) != string(data) {
+		return nil, errors.New("the image cannot be shown, since its file holds a secret")
+	}
+	return data, err
+}
+
+func (m Machine) readLines(reader io.Reader, args tools.ReadFileArgs) (text string, err error) {
 	lines := &lineRange{first: max(args.Offset, 1), limit: cmp.Or(args.Limit, defaultReadLines)}
 	// Masking comes first, so that no range or cut can leave part of a secret.
 	masked := m.Masker.Writer(lines)

@@ -7,17 +7,16 @@ import (
 	"path/filepath"
 
 	"agentrun.dev/agentrun/internal/protocol/tools"
-	"agentrun.dev/agentrun/internal/secret"
 )
 
 func (m Machine) writeFile(_ context.Context, args tools.WriteFileArgs) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(m.resolve(args.Path)), 0o777); err != nil {
 		return "", err
 	}
-	var before string
-	if secret.ContainsMask(args.Content) {
-		// A file that cannot be read holds no mask to keep.
-		before, _, _ = m.ReadStart(args.Path, maxRewriteBytes)
+	// A file that cannot be read has no mask or encoding to keep. One that is cut may end inside a character.
+	before, whole, _ := m.ReadStart(args.Path, maxRewriteBytes)
+	if err := checkEncoding(args.Path, before, args.Content); whole && err != nil {
+		return "", err
 	}
 	if err := m.write(args.Path, before, args.Content); err != nil {
 		return "", err

@@ -80,13 +80,13 @@ func TestTheReferenceServer(t *testing.T) {
 		for _, tt := range []struct{ tool, arguments, want string }{
 			{"echo", `{"message":"héllo"}`, "héllo"},
 			{"get-env", ``, secret.Mask},
-			{"get-tiny-image", ``, "image/png"},
+			{"get-tiny-image", ``, "[An image: "},
 		} {
-			if text, err := server.call(t.Context(), tt.tool, tt.arguments); err != nil || !strings.Contains(text, tt.want) {
+			if text, err := textOrError(server.call(t.Context(), tt.tool, tt.arguments)); err != nil || !strings.Contains(text, tt.want) {
 				t.Errorf("%s gave %q, %v", tt.tool, text, err)
 			}
 		}
-		_, err = server.call(t.Context(), "echo", `{"message":1}`)
+		_, err = textOrError(server.call(t.Context(), "echo", `{"message":1}`))
 		wantError(t, err, "message")
 	}
 	t.Run("over stdio", func(t *testing.T) {
@@ -98,7 +98,7 @@ func TestTheReferenceServer(t *testing.T) {
 		check(t, server)
 		restart()
 		// It refuses the old session in its own way, which costs one call.
-		_, _ = server.call(t.Context(), "get-env", "")
+		server.call(t.Context(), "get-env", "")
 		check(t, server)
 	})
 }

@@ -81,32 +81,36 @@ type Catalog struct {
 	Instructions string
 	// Tools are sorted by name.
 	Tools []Tool
+	// Remarks say which tools cannot be used, and which names in the settings match none.
+	Remarks string
 }
 
 // Catalog asks the server what it offers.
 func (s *Server) Catalog(ctx context.Context) (Catalog, error) {
 	var catalog Catalog
+	var listed []*mcp.Tool
 	err := s.use(ctx, s.options.StartTimeout, func(ctx context.Context, session *mcp.ClientSession) error {
-		catalog = Catalog{Instructions: s.show(session.InitializeResult().Instructions, maxNoteBytes)}
-		for listed, err := range session.Tools(ctx, nil) {
+		catalog.Instructions, listed = s.show(session.InitializeResult().Instructions, maxNoteBytes), nil
+		for tool, err := range session.Tools(ctx, nil) {
 			if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
 				// A server need not have tools.
 				return nil
 			} else if err != nil {
 				return err
 			}
-			catalog.Tools = append(catalog.Tools, s.toolOf(listed))
+			listed = append(listed, tool)
 		}
 		return nil
 	})
 	if err != nil {
 		return Catalog{}, errors.New(s.show(err.Error(), maxNoteBytes))
 	}
-	slices.SortStableFunc(catalog.Tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	usable, remarks := s.toolsOf(listed)
+	catalog.Tools, catalog.Remarks = usable, s.show(strings.Join(remarks, "; "), maxNoteBytes)
 	return catalog, nil
 }
 
-func (s *Server) call(ctx context.Context, name, arguments string) (string, error) {
+func (s *Server) call(ctx context.Context, name, arguments string) *pb.ToolOutput {
 	params := &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(cmp.Or(strings.TrimSpace(arguments), "{}"))}
 	var result *mcp.CallToolResult
 	err := s.use(ctx, s.options.CallTimeout, func(ctx context.Context, session *mcp.ClientSession) (err error) {
@@ -114,13 +118,11 @@ func (s *Server) call(ctx context.Context, name, arguments string) (string, erro
 		return err
 	})
 	if err != nil {
-		return "", fmt.Errorf("the MCP server %s failed: %s", s.Name(), s.show(err.Error(), maxNoteBytes))
+		return &pb.ToolOutput{Text: fmt.Sprintf("the MCP server %s failed: %s", s.Name(), s.show(err.Error(), maxNoteBytes)), IsError: true}
 	}
-	text := s.show(textOf(result), maxTextBytes)
-	if result.IsError {
-		return "", errors.New(text)
-	}
-	return text, nil
+	output := outputOf(result)
+	output.Text = s.show(output.GetText(), maxTextBytes)
+	return output
 }
 
 // use runs request on a live connection.

@@ -5,7 +5,6 @@ package mcpclient
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -26,6 +25,7 @@ import (
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/model"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+	"agentrun.dev/agentrun/test/mcpserver"
 	"agentrun.dev/agentrun/test/sandboxtest"
 )
 
@@ -44,31 +44,25 @@ func TestMain(m *testing.M) {
 }
 
 func sdkServer() *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
-	add := func(name string, run func(context.Context, *mcp.CallToolRequest) (string, error)) {
-		mcp.AddTool(server, &mcp.Tool{Name: name}, func(ctx context.Context, request *mcp.CallToolRequest, _ map[string]string) (*mcp.CallToolResult, any, error) {
-			text, err := run(ctx, request)
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
-		})
-	}
-	add("pid", func(context.Context, *mcp.CallToolRequest) (string, error) { return strconv.Itoa(os.Getpid()), nil })
-	add("fail", func(context.Context, *mcp.CallToolRequest) (string, error) { return "", errors.New("no such row") })
-	add("tokens", func(context.Context, *mcp.CallToolRequest) (string, error) {
-		return strings.Repeat(os.Getenv("TOKEN"), 9999), nil
+	return mcpserver.New(map[string]mcpserver.Tool{
+		"pid":  func(context.Context, map[string]string) (string, error) { return strconv.Itoa(os.Getpid()), nil },
+		"fail": func(context.Context, map[string]string) (string, error) { return "", errors.New("no such row") },
+		"tokens": func(context.Context, map[string]string) (string, error) {
+			return strings.Repeat(os.Getenv("TOKEN"), 9999), nil
+		},
+		"hang": func(ctx context.Context, _ map[string]string) (string, error) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Minute):
+			}
+			return "", nil
+		},
+		"die": func(context.Context, map[string]string) (string, error) {
+			fmt.Fprintln(os.Stderr, "out of luck with", os.Getenv("TOKEN"))
+			os.Exit(1)
+			return "", nil
+		},
 	})
-	add("hang", func(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Minute):
-		}
-		return "", nil
-	})
-	add("die", func(context.Context, *mcp.CallToolRequest) (string, error) {
-		fmt.Fprintln(os.Stderr, "out of luck with", os.Getenv("TOKEN"))
-		os.Exit(1)
-		return "", nil
-	})
-	return server
 }
 
 func fromSecret(name string) *pb.NamedValue {
@@ -113,9 +107,16 @@ func webServer(t *testing.T) (server *Server, restart func()) {
 	return newServer(t, &pb.McpServer{Url: web.URL, Headers: []*pb.NamedValue{fromSecret("X-Token")}}), restart
 }
 
+func textOrError(output *pb.ToolOutput) (string, error) {
+	if output.GetIsError() {
+		return "", errors.New(output.GetText())
+	}
+	return output.GetText(), nil
+}
+
 func mustCall(t *testing.T, server *Server, name string) string {
 	t.Helper()
-	text, err := server.call(t.Context(), name, "")
+	text, err := textOrError(server.call(t.Context(), name, ""))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -143,9 +144,9 @@ func TestOverEitherTransport(t *testing.T) {
 				t.Fatalf("got %v, %v", catalog, err)
 			}
 			connection := server.connection
-			_, err = catalog.Tools[1].Call(t.Context(), `{}`)
+			_, err = textOrError(catalog.Tools[1].Call(t.Context(), `{}`))
 			wantError(t, err, "no such row")
-			_, err = server.call(t.Context(), "gone", `{}`)
+			_, err = textOrError(server.call(t.Context(), "gone", `{}`))
 			wantError(t, err, "gone")
 			if mustCall(t, server, "pid"); server.connection != connection {
 				t.Error("the connection was replaced")
@@ -155,7 +156,7 @@ func TestOverEitherTransport(t *testing.T) {
 			server := start(t)
 			mustCall(t, server, "pid")
 			server.options.CallTimeout = 50 * time.Millisecond
-			_, err := server.call(t.Context(), "hang", "")
+			_, err := textOrError(server.call(t.Context(), "hang", ""))
 			wantError(t, err, "no answer in 50ms")
 			server.options.CallTimeout = time.Minute
 			mustCall(t, server, "pid")
@@ -178,7 +179,7 @@ func TestACommand(t *testing.T) {
 	})
 	t.Run("that dies in a call gives its last words, and is started again", func(t *testing.T) {
 		server := commandServer(t)
-		_, err := server.call(t.Context(), "die", "")
+		_, err := textOrError(server.call(t.Context(), "die", ""))
 		wantError(t, err, "out of luck with "+secret.Mask)
 		mustCall(t, server, "pid")
 	})
@@ -192,29 +193,19 @@ func TestACommand(t *testing.T) {
 		server := commandServer(t)
 		signal(t, server, syscall.SIGSTOP)
 		server.options.CallTimeout = 50 * time.Millisecond
-		_, err := server.call(t.Context(), "pid", `{"a":"`+strings.Repeat("x", 1<<20)+`"}`)
+		_, err := textOrError(server.call(t.Context(), "pid", `{"a":"`+strings.Repeat("x", 1<<20)+`"}`))
 		wantError(t, err, "no answer")
 	})
 }
 
-// refusingServer has no tools, and answers each call with a code of its own.
-const refusingServer = `while read -r line; do
-	id=$(echo "$line" | sed -n 's/^{"jsonrpc":"2.0","id":\([0-9]*\).*/\1/p')
-	case $line in
-	*'"method":"initialize"'*) answer='"result":{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"sh","version":"1"}}' ;;
-	*'"method":"tools/call"'*) answer='"error":{"code":-32000,"message":"the page is busy"}' ;;
-	*) answer='"error":{"code":-32601,"message":"no such method"}' ;;
-	esac
-	[ -z "$id" ] || echo '{"jsonrpc":"2.0","id":'$id,"$answer}"
-done`
-
 func TestACommandNeedsNoToolsAndOutlivesItsOwnErrorCodes(t *testing.T) {
-	server := newServer(t, &pb.McpServer{Command: []string{"sh", "-c", refusingServer}})
+	refusing := mcpserver.Script(mcpserver.NoSuchMethod, `"error":{"code":-32000,"message":"the page is busy"}`)
+	server := newServer(t, &pb.McpServer{Command: []string{"sh", "-c", refusing}})
 	if _, err := server.Catalog(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	connection := server.connection
-	_, err := server.call(t.Context(), "click", "")
+	_, err := textOrError(server.call(t.Context(), "click", ""))
 	if wantError(t, err, "the page is busy"); server.connection != connection {
 		t.Error("the server was stopped")
 	}
@@ -277,24 +268,5 @@ func TestNamesAreValidAndStayApart(t *testing.T) {
 			t.Errorf("%q is named %q, after %q", tool, name, names)
 		}
 		names = append(names, name)
-	}
-}
-
-func TestASchemaIsAlwaysOfAPlainObject(t *testing.T) {
-	for _, given := range []any{nil, true, map[string]any{"anyOf": []any{}, "required": nil, "properties": nil}} {
-		if got := schemaOf(&mcp.Tool{InputSchema: given}); got != `{"properties":{},"type":"object"}` {
-			t.Errorf("%v becomes %s", given, got)
-		}
-	}
-}
-
-func TestEveryArrayInASchemaHasItems(t *testing.T) {
-	const given = `{"properties":{"a":{"anyOf":[{%s"type":["array","null"]}]},"b":{"default":{"type":"array"},"items":{%[1]s"type":"array"},"type":"array"}},"type":"object"}`
-	tool := &mcp.Tool{}
-	if err := json.Unmarshal(fmt.Appendf(nil, given, ""), &tool.InputSchema); err != nil {
-		t.Fatal(err)
-	}
-	if got, want := schemaOf(tool), fmt.Sprintf(given, `"items":{},`); got != want {
-		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -72,6 +72,7 @@ func (s *Set) Offer(ctx context.Context, turn Turn) (*Offer, error) {
 		mended := <-s.mended
 		turn.Record(transcript.Notice(fmt.Sprintf("the MCP server %s has answered, and the agent now has its tools", s.servers[mended.server].Name())))
 		s.listings[mended.server] = mended
+		s.remark(turn, mended)
 		s.offer = s.gather()
 	}
 	return s.offer, nil
@@ -94,12 +95,18 @@ func (s *Set) listAll(ctx context.Context, turn Turn) error {
 
 	ctx, s.stopRetries = context.WithCancel(context.WithoutCancel(ctx))
 	for i, listing := range s.listings {
-		if listing.err != nil {
+		if s.remark(turn, listing); listing.err != nil {
 			turn.Record(transcript.Notice(fmt.Sprintf("going on without the MCP server %s until it answers: %v", s.servers[i].Name(), listing.err)))
 			s.retries.Go(func() { s.retry(ctx, i) })
 		}
 	}
 	return nil
+}
+
+func (s *Set) remark(turn Turn, listing listing) {
+	if listing.Remarks != "" {
+		turn.Record(transcript.Notice(fmt.Sprintf("the MCP server %s: %s", s.servers[listing.server].Name(), listing.Remarks)))
+	}
 }
 
 func (s *Set) list(ctx context.Context, server int) listing {
@@ -133,6 +140,7 @@ func (s *Set) gather() *Offer {
 				fmt.Sprintf("You have none of its tools until it answers. If the task needs them, say so. The cause: %v", listing.err))
 		}
 		offer.Notes += briefing.Section("What the MCP server "+name+" says of its tools", listing.Instructions)
+		offer.Notes += briefing.Section("Tools that you lack of the MCP server "+name, listing.Remarks)
 		offer.Tools = append(offer.Tools, listing.Tools...)
 	}
 	return offer

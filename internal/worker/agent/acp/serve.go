@@ -62,11 +62,7 @@ func (t *turn) relay(ctx context.Context, tool mcpclient.Tool, use *pb.ToolUse) 
 	}
 	t.worker.SetActivity("running " + use.GetName())
 	defer t.worker.SetActivity("")
-	text, err := tool.Call(ctx, use.GetArguments())
-	if err != nil {
-		text = err.Error()
-	}
-	output := &pb.ToolOutput{Text: text, IsError: err != nil}
+	output := tool.Call(ctx, use.GetArguments())
 	return output, t.worker.RecordWithFiles(ctx, transcript.Output(use.GetId(), output))
 }
 

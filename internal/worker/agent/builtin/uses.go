@@ -95,14 +95,11 @@ func (t *turn) runOwn(ctx context.Context, tool local.Tool, use *pb.ToolUse) err
 			return err
 		}
 	}
-	text, err := tool.Run(ctx, use.GetArguments())
+	output := tool.Run(ctx, use.GetArguments())
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if err != nil {
-		text = err.Error()
-	}
-	result := transcript.Output(use.GetId(), &pb.ToolOutput{Text: plaintext.Valid(text), IsError: err != nil})
+	result := transcript.Output(use.GetId(), output)
 	if tool.ReadOnly {
 		t.worker.Record(result)
 		return nil

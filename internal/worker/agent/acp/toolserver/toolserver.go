@@ -51,8 +51,7 @@ func Start(dir string, definitions []tools.Definition) (*Server, error) {
 				callCtx, cancel := context.WithCancel(callCtx)
 				defer cancel()
 				defer context.AfterFunc(ctx, cancel)()
-				output := ask(callCtx, s.Calls, tool.Name, string(request.Params.Arguments))
-				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: output.GetText()}}, IsError: output.GetIsError()}, nil
+				return resultOf(ask(callCtx, s.Calls, tool.Name, string(request.Params.Arguments))), nil
 			})
 	}
 	err := errors.Join(
@@ -64,6 +63,14 @@ func Start(dir string, definitions []tools.Definition) (*Server, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func resultOf(output *pb.ToolOutput) *mcp.CallToolResult {
+	content := []mcp.Content{&mcp.TextContent{Text: output.GetText()}}
+	for _, image := range output.GetImages() {
+		content = append(content, &mcp.ImageContent{MIMEType: image.GetMediaType(), Data: image.GetData()})
+	}
+	return &mcp.CallToolResult{Content: content, IsError: output.GetIsError()}
 }
 
 func listen(ctx context.Context, socket string, serve func(net.Conn)) error {
