@@ -51,6 +51,7 @@ func parseFlags(level *slog.LevelVar) (operator.Options, error) {
 	workspace := sizeFlag("max-workspace-size", "2Gi", "The most that one checkpoint may hold.")
 	transcript := sizeFlag("max-transcript-size", "512Mi", "The most that one run's transcript may hold.")
 	treeFiles := sizeFlag("max-tree-files-size", "8Gi", "The most that all checkpoints of one tree may hold.")
+	namespace := sizeFlag("max-namespace-size", "0", "The most that all runs of one namespace may store. With 0, only the size of a volume bounds it.")
 	upload := sizeFlag("max-upload-size", "256Mi", "The most that one handoff may upload.")
 	readSite, readNetwork := siteFlags(), networkFlags()
 	flag.BoolFunc("version", "Print the version, and exit.", printVersion)
@@ -59,6 +60,9 @@ func parseFlags(level *slog.LevelVar) (operator.Options, error) {
 	options.BlockedAddresses = readNetwork()
 	options.MaxWorkspaceBytes, options.MaxUploadBytes = workspace.Value(), upload.Value()
 	options.StoreLimits.Transcript, options.StoreLimits.TreeFiles = transcript.Value(), treeFiles.Value()
+	if options.StoreLimits.Namespace = namespace.Value(); namespace.Sign() < 0 {
+		return options, errors.New("--max-namespace-size cannot be negative")
+	}
 	if min(workspace.Value(), transcript.Value(), treeFiles.Value()) <= 0 {
 		return options, errors.New("--max-workspace-size, --max-transcript-size and --max-tree-files-size must be more than 0")
 	}

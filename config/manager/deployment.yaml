@@ -107,7 +107,8 @@ spec:
           persistentVolumeClaim:
             claimName: agentrun-store
         - name: tmp
-          emptyDir: {}
+          # The manager keeps its own use of this to 3Gi.
+          emptyDir: {sizeLimit: 4Gi}
         - name: notifications
           secret:
             secretName: agentrun-notifications

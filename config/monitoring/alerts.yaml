@@ -18,6 +18,12 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: Requests to the store keep failing, and runs pause until it answers.
+        - alert: AgentRunStoreFilling
+          expr: min(agentrun_store_volume_free / agentrun_store_volume_size) < 0.25 or max(agentrun_store_share_used_ratio) > 0.6
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: The store is filling up, and new runs will be held. kubectl agentrun doctor -n NAMESPACE says what to delete.
         - alert: AgentRunWakesSlow
           expr: histogram_quantile(0.9, sum by (le) (rate(agentrun_wake_latency_seconds_bucket{worker="running"}[10m]))) > 1
           for: 15m

@@ -27,6 +27,26 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "Requests to the store keep failing, and runs pause until it answers."}
 
+  - name: a volume that runs out of files is an alert, and so is a namespace that fills its share
+    interval: 1m
+    input_series:
+      - {series: 'agentrun_store_volume_size{unit="files"}', values: 100x40}
+      - {series: 'agentrun_store_volume_free{unit="files"}', values: 50x9 20x9 50x20}
+      - {series: agentrun_store_share_used_ratio, values: 0x29 0.7x10}
+    alert_rule_test:
+      - {alertname: AgentRunStoreFilling, eval_time: 9m}
+      - alertname: AgentRunStoreFilling
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The store is filling up, and new runs will be held. kubectl agentrun doctor -n NAMESPACE says what to delete."}
+      - {alertname: AgentRunStoreFilling, eval_time: 28m}
+      - alertname: AgentRunStoreFilling
+        eval_time: 38m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The store is filling up, and new runs will be held. kubectl agentrun doctor -n NAMESPACE says what to delete."}
+
   - name: a pod's start-up does not count as a slow wake
     interval: 1m
     input_series:

@@ -17,6 +17,7 @@ import (
 func addObservers(ctx context.Context, mgr manager.Manager, runs *controllers.Runs, options Options) error {
 	return errors.Join(
 		mgr.Add(&metrics.Census{Cache: runs.Cache, Clock: runs.Clock}),
+		mgr.Add(metrics.Room{Store: runs.Store}),
 		addNotifier(mgr, runs, options.NotificationsDir),
 		addTracer(ctx, mgr, runs, options.TraceContent),
 	)

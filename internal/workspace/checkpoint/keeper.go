@@ -35,6 +35,8 @@ type Keeper struct {
 	unpacked map[string]bool
 	// localPacks counts the packs that the store gained since it was compacted.
 	localPacks int
+	// localBytes is the size of all packs in the store, as far as they are blobs too.
+	localBytes int64
 
 	// draft is the files as they were last read, and stored is their last upload.
 	draft  draft

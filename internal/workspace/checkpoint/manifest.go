@@ -58,10 +58,7 @@ func isBlobID(text string) bool {
 // pack, such as a child's repository, is replaced only once what came after it
 // weighs half as much, or once most of the chain holds deleted files.
 func packsToKeep(packs []*pb.CheckpointManifest_Pack, fileBytes int64) []*pb.CheckpointManifest_Pack {
-	var total int64
-	for _, pack := range packs {
-		total += pack.GetSize()
-	}
+	total := chainBytes(packs)
 	if total > 2*fileBytes+slackBytes {
 		return nil
 	}
@@ -75,6 +72,13 @@ func packsToKeep(packs []*pb.CheckpointManifest_Pack, fileBytes int64) []*pb.Che
 		}
 	}
 	return packs[: maxPacks-1 : maxPacks-1]
+}
+
+func chainBytes(packs []*pb.CheckpointManifest_Pack) (total int64) {
+	for _, pack := range packs {
+		total += pack.GetSize()
+	}
+	return total
 }
 
 // lastCommit is empty for an empty chain.

@@ -97,6 +97,7 @@ func (k *Keeper) load(ctx context.Context, id string) (_ *pb.CheckpointManifest,
 		}
 		k.unpacked[pack.GetBlob()] = true
 		k.localPacks++
+		k.localBytes += pack.GetSize()
 	}
 	entries, err := store.List(ctx, manifest.GetTree())
 	if err != nil {

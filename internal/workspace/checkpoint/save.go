@@ -115,7 +115,8 @@ func (k *Keeper) upload(ctx context.Context) error {
 	}
 	k.stored.id, k.stored.manifest, k.mergeLog = id, manifest, nil
 	// Only now does the store's latest commit lead to all of the stored chain.
-	if startedAnew := previous != nil && len(manifest.GetPacks()) == 1; filesChanged && (startedAnew || k.localPacks > maxLocalPacks) {
+	// A compaction copies the chain, so it waits until it frees half as much.
+	if needed := chainBytes(manifest.GetPacks()); filesChanged && (k.localBytes > needed*3/2+slackBytes || k.localPacks > maxLocalPacks) {
 		k.compact(ctx)
 	}
 	return nil
@@ -140,6 +141,7 @@ func (k *Keeper) uploadPack(ctx context.Context) (*pb.CheckpointManifest_Pack, e
 		return nil, err
 	}
 	k.unpacked[blob] = true
+	k.localBytes += info.Size()
 	return &pb.CheckpointManifest_Pack{Blob: blob, Commit: k.draft.ID, Size: info.Size()}, nil
 }
 
@@ -148,7 +150,7 @@ func (k *Keeper) compact(ctx context.Context) {
 	if err := k.store.Compact(ctx); err != nil {
 		k.opts.Scanner.Warnf("their local copy cannot be compacted: %v", err)
 	}
-	k.localPacks = 0
+	k.localPacks, k.localBytes = 0, chainBytes(k.stored.manifest.GetPacks())
 	clear(k.unpacked)
 	for _, pack := range k.stored.manifest.GetPacks() {
 		k.unpacked[pack.GetBlob()] = true

@@ -19,10 +19,12 @@ import (
 const ref = "refs/heads/checkpoint"
 
 // The directory dies with its pod, so nothing is synced. Imports stay packs,
-// since making loose objects of them takes another process.
+// since making loose objects of them takes another process. A reflog would keep
+// Compact from dropping anything.
 const config = `[core]
 	bare = true
 	fsync = none
+	logAllRefUpdates = false
 	compression = 1
 	bigFileThreshold = 16m
 	protectHFS = false

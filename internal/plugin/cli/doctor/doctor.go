@@ -85,6 +85,7 @@ func (d doctor) examine(ctx context.Context) error {
 		{"gateway", d.gateway, false},
 		{"namespace", d.namespaceExists, true},
 		{"rights", d.rights, false},
+		{"store", d.room, false},
 		{"template", d.template, false},
 		{"runs", d.runs, false},
 	} {
