@@ -25,7 +25,7 @@ func (g gateway) GetConfig(context.Context, *connect.Request[pb.GetConfigRequest
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return connect.NewResponse(&pb.GetConfigResponse{Config: &pb.WorkerConfig{
-		RunName: "local", PodName: "local", Execution: g.execution, Model: g.options.Model, Instructions: instructions,
+		RunName: runName, PodName: runName, Execution: g.workers, Model: g.options.Model, Instructions: instructions,
 	}}), nil
 }
 
@@ -77,13 +77,7 @@ func (g gateway) Watch(ctx context.Context, request *connect.Request[pb.WatchReq
 }
 
 func (g gateway) Report(_ context.Context, request *connect.Request[pb.ReportRequest]) (*connect.Response[pb.ReportResponse], error) {
-	g.change(func() {
-		if ended := request.Msg.GetTurnEnded(); ended != nil && g.turn.open && ended.GetNumber() == g.turn.number {
-			g.endTurn()
-		} else {
-			g.activity = request.Msg.GetProgress().GetActivity()
-		}
-	})
+	g.change(func() { g.report(request.Msg) })
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return connect.NewResponse(&pb.ReportResponse{State: g.state(), TokenAllowance: math.MaxInt64}), nil

@@ -3,18 +3,25 @@
 package laptop
 
 import (
-	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// run is what an AgentRun's status and store are in a cluster. Without waits,
-// children or pods, its only rule is that input begins a turn if none is open.
+// run is the API server and the store of one AgentRun. The operator's own rules decide on its turns.
+// To them the session is one execution, whose workers come and go unseen.
 type run struct {
 	options Options
 
@@ -24,15 +31,11 @@ type run struct {
 	summary  transcript.Summary
 	inputs   []*pb.Input
 
-	execution int32
-	// attended is set while an execution counts.
+	object *v1.AgentRun
+
+	// workers counts those that were started, and attended is set while the latest counts.
+	workers  int32
 	attended bool
-	turn     struct {
-		number        int32
-		inputsThrough int64
-		open          bool
-	}
-	activity string
 	draft    *pb.Draft
 
 	version int64
@@ -40,7 +43,61 @@ type run struct {
 	changed chan struct{}
 }
 
-func newRun(options Options) *run { return &run{options: options, changed: make(chan struct{})} }
+func newRun(options Options) *run {
+	object := &v1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: runName, UID: runName, CreationTimestamp: metav1.Now()}}
+	// The rules ask only that there is a model. The user, who is watching, is the limit.
+	object.Spec.Model = &v1.Model{Provider: v1.ProviderAnthropic, Name: options.Model.GetName()}
+	object.Spec.Limits = &v1.Limits{MaxTurns: new(int64(math.MaxInt64)), MaxWorkingSeconds: new(int64(math.MaxInt64))}
+	return &run{options: options, object: object, changed: make(chan struct{})}
+}
+
+const runName = "local"
+
+// decide puts a worker's report or a user's messages through the rules.
+func (r *run) decide(report agentrun.Report, messages ...*v1.AgentMessage) {
+	now := time.Now()
+	facts := agentrun.Facts{Node: &agentrun.Node{Run: r.object, Messages: messages}, MessagesAreLive: true, Report: report, UpSince: now}
+	if r.object.Status.Execution != nil {
+		facts.Pod = &agentrun.Pod{UID: runName}
+	}
+	plan := agentrun.Decide(facts, now)
+	r.object.Status, r.inputs = plan.Status, append(r.inputs, plan.Inputs...)
+}
+
+// accept takes the user's first words for the prompt, and later ones for messages.
+func (r *run) accept(said v1.AgentMessageSpec) {
+	r.change(func() {
+		if len(r.inputs) == 0 {
+			r.object.Spec.Prompt = said.Text
+			r.decide(nil)
+			return
+		}
+		id := strconv.FormatInt(r.version, 10)
+		r.decide(nil, &v1.AgentMessage{
+			ObjectMeta: metav1.ObjectMeta{Name: id, UID: types.UID(id), ResourceVersion: id, CreationTimestamp: metav1.Now()},
+			Spec:       said, Status: v1.AgentMessageStatus{RunUID: runName},
+		})
+	})
+}
+
+// report passes on what bears on turns. A worker's failure reaches abandonTurn, and its usage counts toward no limit.
+func (r *run) report(request *pb.ReportRequest) {
+	passed := &pb.ReportRequest{Progress: &pb.Progress{InputsThrough: r.summary.InputsThrough, Activity: request.GetProgress().GetActivity()}}
+	if request.GetFailure() == nil && request.GetLeaving() == nil {
+		passed.Event = request.GetEvent()
+	}
+	r.decide(agentrun.WorkerReport{ReportRequest: passed})
+}
+
+// openTurn returns nil if the agent has nothing to do.
+func (r *run) openTurn() *v1.Turn {
+	if turn := r.object.Status.Turn; turn != nil && turn.State != v1.TurnEnded {
+		return turn
+	}
+	return nil
+}
+
+func (r *run) beginExecution() { r.change(func() { r.workers, r.attended = r.workers+1, true }) }
 
 // change applies an edit, and tells whoever watches.
 func (r *run) change(edit func()) {
@@ -55,38 +112,12 @@ func (r *run) change(edit func()) {
 func (r *run) view() (View, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	view := View{Entries: slices.Clip(r.entries), HasExchange: len(r.inputs) > 0, Working: r.turn.open, Activity: r.activity, Draft: r.draft}
-	if !r.turn.open {
+	view := View{Entries: slices.Clip(r.entries), HasExchange: len(r.inputs) > 0, Working: r.openTurn() != nil, Activity: r.object.Status.Activity, Draft: r.draft}
+	if !view.Working {
 		view.Approval = r.summary.Ending.GetApprovalRequest()
 	}
 	return view, r.changed
 }
-
-func (r *run) accept(input *pb.Input) {
-	r.change(func() {
-		input.Number = int64(len(r.inputs)) + 1
-		if input.Id = fmt.Sprint("input-", input.Number); input.Number == 1 {
-			input.Kind = pb.Input_KIND_PROMPT
-		}
-		if r.inputs = append(r.inputs, input); !r.turn.open {
-			r.beginTurn()
-		}
-	})
-}
-
-func (r *run) beginTurn() {
-	r.turn.number, r.turn.inputsThrough, r.turn.open = r.turn.number+1, int64(len(r.inputs)), true
-}
-
-// endTurn goes straight on with input that came too late for the turn, unless an approval is due first.
-func (r *run) endTurn() {
-	r.turn.open, r.activity = false, ""
-	if r.summary.InputsThrough < int64(len(r.inputs)) && r.summary.Ending.GetApprovalRequest() == nil {
-		r.beginTurn()
-	}
-}
-
-func (r *run) beginExecution() { r.change(func() { r.execution, r.attended = r.execution+1, true }) }
 
 func (r *run) dismiss() { r.change(func() { r.attended = false }) }
 
@@ -99,14 +130,15 @@ func (r *run) isAttended() bool {
 // abandonTurn ends the open turn in place of a worker that was stopped, or has failed.
 func (r *run) abandonTurn(failure error) {
 	r.change(func() {
-		if r.attended = false; !r.turn.open {
+		turn := r.openTurn()
+		if r.attended = false; turn == nil {
 			return
 		}
 		entries := r.unrecorded()
 		for _, call := range r.summary.OpenCalls {
 			entries = append(entries, transcript.Close(call, false))
 		}
-		ending := &pb.TurnEnded{Number: r.turn.number, Outcome: &pb.TurnEnded_Stopped_{Stopped: &pb.TurnEnded_Stopped{}}}
+		ending := &pb.TurnEnded{Number: turn.Number, Outcome: &pb.TurnEnded_Stopped_{Stopped: &pb.TurnEnded_Stopped{}}}
 		if failure != nil {
 			ending.Outcome = &pb.TurnEnded_Failure{Failure: &pb.Failure{Reason: "WorkerFailed", Message: failure.Error()}}
 		}
@@ -117,7 +149,9 @@ func (r *run) abandonTurn(failure error) {
 		// The user must see the ending, even if the cause is that nothing can be stored.
 		_ = r.options.Record(segment.Entries)
 		r.add(segment)
-		r.endTurn()
+		// The worker may not have got as far as to take the turn up.
+		r.report(&pb.ReportRequest{Event: &pb.ReportRequest_SetupEnded_{SetupEnded: &pb.ReportRequest_SetupEnded{}}})
+		r.report(&pb.ReportRequest{Event: &pb.ReportRequest_TurnEnded{TurnEnded: ending}})
 	})
 }
 
@@ -137,8 +171,8 @@ func (r *run) conversation() []*pb.Entry {
 
 func (r *run) unrecorded() []*pb.Entry {
 	var entries []*pb.Entry
-	if r.summary.Turn < r.turn.number {
-		entries = append(entries, &pb.Entry{Time: timestamppb.Now(), Kind: &pb.Entry_TurnStarted{TurnStarted: &pb.TurnStarted{Number: r.turn.number}}})
+	if turn := r.openTurn(); turn != nil && r.summary.Turn < turn.Number {
+		entries = append(entries, &pb.Entry{Time: timestamppb.Now(), Kind: &pb.Entry_TurnStarted{TurnStarted: &pb.TurnStarted{Number: turn.Number}}})
 	}
 	for _, input := range r.inputs[r.summary.InputsThrough:] {
 		entries = append(entries, &pb.Entry{Time: timestamppb.Now(), Kind: &pb.Entry_Input{Input: input}})
@@ -147,11 +181,9 @@ func (r *run) unrecorded() []*pb.Entry {
 }
 
 func (r *run) state() *pb.RunState {
-	state := &pb.RunState{Version: r.version, Mode: pb.RunState_MODE_IDLE, Turn: r.turn.number, TurnInputsThrough: r.turn.inputsThrough}
-	if !r.attended {
+	state := agentrun.Worker{RunUID: runName, PodName: r.object.Status.Execution.PodName, PodUID: runName}.State(r.object)
+	if state.Version = r.version; !r.attended {
 		state.Mode = pb.RunState_MODE_EXIT
-	} else if r.turn.open {
-		state.Mode = pb.RunState_MODE_TURN
 	}
 	return state
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/sandbox"
 	"agentrun.dev/agentrun/internal/sandbox/machine"
 	"agentrun.dev/agentrun/internal/secret"
@@ -55,15 +56,19 @@ func New(options Options) *Session {
 func (s *Session) View() (View, <-chan struct{}) { return s.run.view() }
 
 // Say starts a turn, or joins the one that is under way.
-func (s *Session) Say(text string) { s.tell(&pb.Input{Kind: pb.Input_KIND_USER, Text: text}) }
+func (s *Session) Say(text string) { s.tell(v1.AgentMessageSpec{Text: text}) }
 
 // Decide answers the request for approval with this id.
 func (s *Session) Decide(id string, approved bool, reason string) {
-	s.tell(&pb.Input{Kind: pb.Input_KIND_APPROVAL, Text: reason, Approval: &pb.Approval{Id: id, Approved: approved}})
+	approval := &v1.Approval{ID: id, Decision: v1.Deny}
+	if approved {
+		approval.Decision = v1.Approve
+	}
+	s.tell(v1.AgentMessageSpec{Text: reason, Approval: approval})
 }
 
-func (s *Session) tell(input *pb.Input) {
-	s.run.accept(input)
+func (s *Session) tell(said v1.AgentMessageSpec) {
+	s.run.accept(said)
 	s.Resume()
 }
 
