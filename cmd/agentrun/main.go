@@ -37,6 +37,7 @@ func newRootCommand() *cobra.Command {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.AddCommand(newWorkerCommand(runWorker), newSandboxCommand(), newGitHelperCommand(), newRelayCommand())
+	root.AddCommand(newListenCommand())
 	root.AddCommand(newToolCommands()...)
 	version.AddTo(root)
 	return root

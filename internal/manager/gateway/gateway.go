@@ -42,8 +42,9 @@ type Runs interface {
 
 // Options are what a gateway works with.
 type Options struct {
-	Runs  Runs
-	Store *store.Store
+	Runs     Runs
+	Triggers Triggers
+	Store    *store.Store
 	// Hub is shared with the viewers, if there are any.
 	Hub *live.Hub
 	// Client creates children, messages and token reviews.
@@ -71,6 +72,9 @@ func Handler(options Options) http.Handler {
 		rpc.Bounded(),
 		connect.WithInterceptors(rpc.ErrorCodes{}),
 	))
+	common := connect.WithHandlerOptions(connect.WithReadMaxBytes(workerenv.MaxRPCBytes), rpc.Bounded(), connect.WithInterceptors(rpc.ErrorCodes{}))
+	mux.Handle(agentrunv1connect.NewPullRequestServiceHandler(service{options}, common))
+	mux.Handle(agentrunv1connect.NewListenerServiceHandler(listeners{options}, common))
 	return newGuard(options, mux)
 }
 

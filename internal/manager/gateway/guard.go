@@ -16,6 +16,7 @@ import (
 	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )
 
 // caller is a worker that the guard has let in, with its run as it stood then.
@@ -40,8 +41,9 @@ func (c caller) key(name string) types.NamespacedName {
 
 // guard stands before the protocol, so that nothing is read from a stranger.
 type guard struct {
-	runs   Runs
-	tokens *tokenReviewer
+	runs     Runs
+	triggers Triggers
+	tokens   *tokenReviewer
 	// idleReviews has a slot for each review under way that nobody is waiting for.
 	idleReviews chan struct{}
 	limits      *rateLimits
@@ -52,7 +54,7 @@ type guard struct {
 
 func newGuard(options Options, next http.Handler) guard {
 	return guard{
-		runs: options.Runs, tokens: newTokenReviewer(options.Client), idleReviews: make(chan struct{}, parallelIdleReviews),
+		runs: options.Runs, triggers: options.Triggers, tokens: newTokenReviewer(options.Client), idleReviews: make(chan struct{}, parallelIdleReviews),
 		limits: newRateLimits(), budget: &budget{held: map[holder]int{}}, errors: connect.NewErrorWriter(), next: next,
 	}
 }
@@ -84,6 +86,9 @@ func (g guard) serve(w http.ResponseWriter, r *http.Request) error {
 	body := &meteredBody{ReadCloser: r.Body, budget: g.budget, pod: holder{worker.Run.Namespace, worker.PodName}, most: largestMessage(r.URL.Path)}
 	defer body.giveBack()
 	r.Body = body
+	if strings.HasPrefix(r.URL.Path, "/"+agentrunv1connect.ListenerServiceName+"/") {
+		return g.serveListener(w, r, worker)
+	}
 
 	worker.Run.Name, worker.RunUID = r.Header.Get(workerenv.RunNameHeader), types.UID(r.Header.Get(workerenv.RunUIDHeader))
 	if len(validation.IsDNS1123Subdomain(worker.Run.Name)) > 0 {

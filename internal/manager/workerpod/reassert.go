@@ -94,11 +94,16 @@ func (o Options) completeWorker(spec *corev1.PodSpec, worker *corev1.Container, 
 		corev1.EnvVar{Name: "TMPDIR", Value: workerenv.StateDir},
 	)
 	mount(spec, worker, scratchVolume("agentrun-state-worker"), workerenv.StateDir)
-	mount(spec, worker, corev1.Volume{Name: "agentrun-token", VolumeSource: corev1.VolumeSource{
+	mount(spec, worker, tokenVolume(), path.Dir(workerenv.TokenFile))
+}
+
+// tokenVolume holds a pod-bound token for the gateway.
+func tokenVolume() corev1.Volume {
+	return corev1.Volume{Name: "agentrun-token", VolumeSource: corev1.VolumeSource{
 		Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{
 			ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: TokenAudience, Path: path.Base(workerenv.TokenFile)},
 		}}},
-	}}, path.Dir(workerenv.TokenFile))
+	}}
 }
 
 // shareRoute has the worker reach models and MCP servers by the proxy and the CAs that the run names for its agent.

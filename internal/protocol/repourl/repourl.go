@@ -40,6 +40,11 @@ func (r Repository) Host() string {
 	return host
 }
 
+// KnownForge returns the type of a public forge, and nothing for any other host.
+func (r Repository) KnownForge() string {
+	return map[string]string{"github.com": "GitHub", "gitlab.com": "GitLab", "codeberg.org": "Gitea"}[r.Host()]
+}
+
 // Split returns the forge's own address, and owner/name, for a forge without nested groups.
 // The former keeps the folder that a forge is served from.
 func (r Repository) Split() (forge, fullName string) {

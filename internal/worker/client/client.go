@@ -30,13 +30,14 @@ type Options struct {
 // Client calls the gateway. It is safe for concurrent use.
 type Client struct {
 	rpc   agentrunv1connect.WorkerServiceClient
+	pulls agentrunv1connect.PullRequestServiceClient
 	log   *podlog.Log
 	store storeCalls
 }
 
 // New returns a Client, which connects on its first call.
 func New(options Options) (*Client, error) {
-	httpClient, err := newHTTPClient(options)
+	httpClient, err := NewHTTPClient(options)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,8 @@ func New(options Options) (*Client, error) {
 // Over returns a Client of whatever serves the worker protocol behind httpClient.
 func Over(httpClient connect.HTTPClient, url string, log *podlog.Log) *Client {
 	return &Client{
-		log: log,
+		log:   log,
+		pulls: agentrunv1connect.NewPullRequestServiceClient(httpClient, url, connect.WithAcceptCompression("gzip", nil, nil)),
 		rpc: agentrunv1connect.NewWorkerServiceClient(httpClient, url,
 			connect.WithReadMaxBytes(workerenv.MaxRPCBytes),
 			connect.WithAcceptCompression("gzip", nil, nil)),

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"connectrpc.com/connect"
+
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
 
@@ -22,7 +24,8 @@ const (
 	connectTimeout = 5 * time.Second
 )
 
-func newHTTPClient(options Options) (*authenticated, error) {
+// NewHTTPClient returns a client that reaches the gateway, and says who is calling.
+func NewHTTPClient(options Options) (connect.HTTPClient, error) {
 	if !strings.HasPrefix(options.URL, "https://") {
 		return nil, fmt.Errorf("the gateway's URL must start with https://, and is %q", options.URL)
 	}

@@ -9,11 +9,12 @@
 package agentrunv1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -1135,8 +1136,10 @@ type GetForgeResponse struct {
 	// Empty if nothing says what kind of forge it is.
 	Type string `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
 	// Set if the run was started for something in this repository.
-	Subject       *Subject     `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
-	PullRequest   *PullRequest `protobuf:"bytes,3,opt,name=pull_request,json=pullRequest,proto3" json:"pull_request,omitempty"`
+	Subject     *Subject     `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	PullRequest *PullRequest `protobuf:"bytes,3,opt,name=pull_request,json=pullRequest,proto3" json:"pull_request,omitempty"`
+	// Tells the run from an earlier one of its name.
+	RunId         string `protobuf:"bytes,4,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1190,6 +1193,13 @@ func (x *GetForgeResponse) GetPullRequest() *PullRequest {
 		return x.PullRequest
 	}
 	return nil
+}
+
+func (x *GetForgeResponse) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
 }
 
 type RecordPullRequestRequest struct {
@@ -1376,11 +1386,12 @@ const file_agentrun_v1_trigger_proto_rawDesc = "" +
 	"\x0fGetForgeRequest\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
-	"repository\"\x93\x01\n" +
+	"repository\"\xaa\x01\n" +
 	"\x10GetForgeResponse\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12.\n" +
 	"\asubject\x18\x02 \x01(\v2\x14.agentrun.v1.SubjectR\asubject\x12;\n" +
-	"\fpull_request\x18\x03 \x01(\v2\x18.agentrun.v1.PullRequestR\vpullRequest\"w\n" +
+	"\fpull_request\x18\x03 \x01(\v2\x18.agentrun.v1.PullRequestR\vpullRequest\x12\x15\n" +
+	"\x06run_id\x18\x04 \x01(\tR\x05runId\"w\n" +
 	"\x18RecordPullRequestRequest\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
