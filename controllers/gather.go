@@ -45,7 +45,7 @@ func (r *Runs) gather(ctx context.Context, key types.NamespacedName, known calle
 			return facts, nil, err
 		}
 	}
-	if err := errors.Join(r.gatherMessages(ctx, &facts), r.gatherGoneChildren(ctx, &facts)); err != nil {
+	if err := errors.Join(r.gatherMessages(ctx, &facts), r.gatherGoneChildren(ctx, &facts), r.gatherSpending(ctx, &facts)); err != nil {
 		return facts, nil, err
 	}
 	pod, err := r.latestPod(ctx, run, known.worker)

@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -30,6 +32,8 @@ func (r *RunReconciler) SetupWithManager(mgr manager.Manager) error {
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(runOfPod)).
 		Watches(&v1.AgentMessage{}, handler.EnqueueRequestsFromMapFunc(r.runsOfMessage)).
 		WatchesMetadata(&v1.AgentTemplate{}, handler.EnqueueRequestsFromMapFunc(r.runsOfTemplate)).
+		Watches(&v1.AgentBudget{}, handler.EnqueueRequestsFromMapFunc(r.runsHeldByBudget), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1.AgentPriceList{}, handler.EnqueueRequestsFromMapFunc(r.runsHeldByBudget)).
 		Complete(r)
 }
 
@@ -85,7 +89,7 @@ func gatheringTime(run *v1.AgentRun) time.Duration {
 
 // descendantsAffected names the runs below a changed one whose facts have changed with it.
 func (r *RunReconciler) descendantsAffected(before, after *v1.AgentRun) []string {
-	if before == nil || after == nil || before.Generation != after.Generation ||
+	if before == nil || after == nil || before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) ||
 		(before.Status.Settings == nil) != (after.Status.Settings == nil) ||
 		agentrun.WasRestored(&before.Status, &after.Status) || agentrun.Expires(before) && !agentrun.Expires(after) {
 		return r.Cache.Below(client.ObjectKeyFromObject(cmp.Or(after, before)))

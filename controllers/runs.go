@@ -25,6 +25,7 @@ import (
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/manager/metrics"
 	"agentrun.dev/agentrun/internal/manager/runcache"
+	"agentrun.dev/agentrun/internal/manager/spending"
 	"agentrun.dev/agentrun/internal/manager/store"
 )
 
@@ -72,6 +73,9 @@ type Dependencies struct {
 // both go through it, and nothing else writes a run's status.
 type Runs struct {
 	Dependencies
+	// Book records what runs spend.
+	Book *spending.Book
+
 	upSince atomic.Pointer[time.Time]
 	// locks only save conflicts within this process. The optimistic lock settles races.
 	locks     keymutex.KeyMutex
@@ -84,6 +88,7 @@ type Runs struct {
 func NewRuns(dependencies Dependencies) *Runs {
 	runs := &Runs{Dependencies: dependencies, locks: keymutex.NewHashed(lockCount), podFaults: podFaults{byNamespace: cache.NewExpiring()}}
 	runs.deletedMessages, runs.inboxes = lru.New(rememberedMessages), lru.New(rememberedInboxes)
+	runs.Book = spending.NewBook(dependencies.Store)
 	runs.markUp()
 	return runs
 }
@@ -170,10 +175,13 @@ func (r *Runs) writeStatus(ctx context.Context, node *agentrun.Node, plan agentr
 	case err != nil:
 		return fmt.Errorf("writing the run's status: %w", err)
 	}
+	// The record goes first, since the cache sets going whatever this status wakes.
+	r.recordSpending(ctx, after, plan.Spent)
 	r.Cache.Refresh(after)
 	node.Run = after
 	if !agentrun.WasRestored(&before.Status, &after.Status) {
 		metrics.CountWrite(before, after, r.Clock.Now())
+		metrics.CountSpending(before, after)
 		if r.Trace != nil {
 			r.Trace(before, after, r.Clock.Now())
 		}

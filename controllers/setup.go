@@ -43,6 +43,7 @@ func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, pods workerpod.
 		(&MessageReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&HandoffReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&BackupReconciler{Runs: runs}).SetupWithManager(mgr),
+		setupSpending(ctx, mgr, runs),
 		(&SweepReconciler{Runs: runs, Namespaces: namespaces}).SetupWithManager(mgr),
 	)
 }

@@ -58,7 +58,20 @@ func (r *SweepReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 			return reconcile.Result{}, err
 		}
 	}
+	if err := r.sweepAttachments(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
 	return reconcile.Result{RequeueAfter: sweepInterval}, nil
+}
+
+// sweepAttachments removes the files that people uploaded, once they have expired. Runs have their own copies.
+func (r *SweepReconciler) sweepAttachments(ctx context.Context) error {
+	namespaces, err := r.Store.AttachmentNamespaces(ctx)
+	for _, namespace := range namespaces {
+		_, sweepErr := r.Store.SweepAttachments(ctx, namespace, r.Clock.Now())
+		err = errors.Join(err, sweepErr)
+	}
+	return err
 }
 
 func (r *SweepReconciler) sweep(ctx context.Context, namespace string) error {

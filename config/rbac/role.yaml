@@ -32,18 +32,17 @@ rules:
 - apiGroups:
   - agentrun.dev
   resources:
-  - agentmessages
-  - agentruns
+  - agentbudgets
+  - agentpricelists
+  - agenttemplates
   verbs:
-  - create
-  - delete
   - get
   - list
-  - patch
   - watch
 - apiGroups:
   - agentrun.dev
   resources:
+  - agentbudgets/status
   - agentmessages/status
   - agentruns/finalizers
   - agentruns/status
@@ -52,10 +51,14 @@ rules:
 - apiGroups:
   - agentrun.dev
   resources:
-  - agenttemplates
+  - agentmessages
+  - agentruns
   verbs:
+  - create
+  - delete
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - agentrun.dev

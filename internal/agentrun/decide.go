@@ -3,6 +3,7 @@
 package agentrun
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -39,6 +40,10 @@ type Facts struct {
 	Report Report
 	// Ceilings are the operator's limits, which bind every run.
 	Ceilings v1.Limits
+	// Price is that of the run's model, or nil if it has none.
+	Price *v1.ModelPrice
+	// BudgetHold is set for a run that is HeldByBudget, unless it may now go on.
+	BudgetHold *BudgetHold
 	// Routes say which receivers get which notifications.
 	Routes []Route
 	// UpSince is when workers could last begin to reach this manager.
@@ -53,6 +58,8 @@ type Plan struct {
 	Status v1.AgentRunStatus
 	// StatusChanged is false if there is nothing to write.
 	StatusChanged bool
+	// Spent is the usage record to store after Status, if a report has added to it.
+	Spent *pb.UsageRecord
 
 	CreatePod bool
 	DeletePod bool
@@ -120,6 +127,7 @@ func Decide(facts Facts, now time.Time) Plan {
 	d.answerWorker()
 	d.hibernate()
 	d.provideWorker()
+	d.markKept()
 
 	// The phase is final from here on. The pod's fate follows from it, and the TTL from
 	// the condition TreeDone, which summarise sets.
@@ -140,6 +148,7 @@ func newDecision(facts Facts, now time.Time) *decision {
 	if d.status.Phase == "" {
 		d.status.Phase = v1.PhasePending
 	}
+	d.status.User = cmp.Or(d.status.User, User(&run))
 	return d
 }
 

@@ -73,7 +73,7 @@ func (d *decision) watchWorker() {
 		return
 	}
 	if d.fault = d.startFault(); d.fault != nil && d.fault.Final {
-		d.abort(v1.PhaseError, d.fault.Reason, d.fault.Message)
+		d.failWorker(d.fault.Reason, d.fault.Message)
 	}
 }
 
@@ -98,7 +98,7 @@ func (d *decision) startFault() *Fault {
 func (d *decision) provideWorker() {
 	s := d.status
 	needed := d.mayStart() || s.Phase == v1.PhaseInProgress || s.Phase == v1.PhaseWaitingForEvents && !d.hibernationDue()
-	if !needed || d.hasWorker() {
+	if d.hasWorker() || !needed && !d.wantsVisit() {
 		return
 	}
 	next := v1.Execution{Number: 1, State: v1.ExecutionStarting, Since: d.stamp()}
@@ -124,7 +124,7 @@ func (d *decision) hibernationDue() bool {
 		return false
 	}
 	after := d.waitSettings().HibernateAfterSeconds
-	return after != nil && d.reached(d.status.Wait.Since.Add(seconds(*after)))
+	return after != nil && d.reached(d.status.Wait.Since.Add(seconds(*after))) && !d.keepsPod()
 }
 
 func (d *decision) hibernated() bool {
@@ -143,6 +143,8 @@ func (d *decision) planPod() {
 		// The last pod is kept for its log, if its worker ever spoke.
 		d.plan.DeletePod = s.Phase == v1.PhaseCancelled || d.hibernated() || lingers && s.Execution.PodUID == ""
 		d.plan.StopPod = lingers && !d.plan.DeletePod
+	case s.Execution.KeptUntil != "":
+		// An autoscaler must not take the pod from under someone's shell.
 	case s.Wait != nil && s.Settings.OnWorkerLoss != v1.WorkerLossEnd:
 		// A wait begins only once the turn's checkpoint is stored.
 		d.plan.Evictable = d.Pod.Evictable || d.reached(s.Wait.Since.Add(evictableAfter))

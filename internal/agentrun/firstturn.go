@@ -26,7 +26,12 @@ func Blank(text string) bool {
 func (d *decision) collectPrompt() {
 	spec := d.self.Run.Spec
 	if d.inbox().Accepted == 0 && !Blank(spec.Prompt) {
-		d.acceptPrompt("prompt", spec.Prompt)
+		prompt := &pb.Input{Id: "prompt", Kind: pb.Input_KIND_PROMPT, Text: spec.Prompt, Files: attachments(spec.Files)}
+		// A spawned child has its tree's user, but an agent wrote its prompt.
+		if _, spawned := d.self.Run.Annotations[v1.SpawnTurnAnnotation]; !spawned {
+			prompt.User = d.status.User
+		}
+		d.inbox().Direct = d.accept(prompt, v1.CauseUserInput)
 	}
 	if local, ok := d.Report.(LocalPrompt); ok && SkipsInitialTurn(d.self) && d.executionIs(v1.ExecutionStarting) {
 		d.acceptPrompt(local.ID, local.Text)

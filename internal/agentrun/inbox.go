@@ -1,6 +1,8 @@
 package agentrun
 
 import (
+	"cmp"
+
 	v1 "agentrun.dev/agentrun/api/v1"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -84,7 +86,8 @@ func (d *decision) muteInbox() {
 func (d *decision) read(message *v1.AgentMessage) (number int64, refusal string) {
 	inbox, spec := d.inbox(), message.Spec
 	_, id := messageIdentity(message)
-	input := &pb.Input{Id: id, Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text}
+	input := &pb.Input{Id: id, Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text,
+		User: cmp.Or(message.Status.User, User(message)), Interrupt: spec.Interrupt, Files: attachments(spec.Files)}
 
 	switch {
 	case id == rejectedID:

@@ -77,6 +77,8 @@ func (d *decision) loseWorker(loss Loss) {
 // endWithWorker ends the run as its last turn stood.
 func (d *decision) endWithWorker(loss Loss) {
 	switch {
+	case d.status.Phase == v1.PhaseWaitingForEvents && d.self.Run.Spec.OutputSchema != nil:
+		d.abort(v1.PhaseError, v1.ReasonOutputMissing, "the wait ended with its pod, before the agent gave its output: "+loss.Message)
 	case d.status.Phase == v1.PhaseWaitingForEvents:
 		d.abort(v1.PhaseSuccess, v1.ReasonWaitInterrupted, loss.Message)
 	case loss.unresponsive:

@@ -72,7 +72,7 @@ func DecideMessage(message *v1.AgentMessage, run *v1.AgentRun, now time.Time) Me
 	}
 	plan.RunIsGone = plan.RunIsGone || absent && plan.GoesWithRun
 	if status.Phase != "" {
-		status.ObservedGeneration = message.Generation
+		status.ObservedGeneration, status.User = message.Generation, cmp.Or(status.User, User(message))
 		status.Conditions = messageConditions(*status, metav1.NewTime(now))
 	}
 	return plan
@@ -135,6 +135,9 @@ func whyQueued(run *v1.AgentRun) (reason, text string) {
 	case v1.PhaseInProgress:
 		return v1.ReasonTurnInProgress, "the agent gets it at its next model call or turn"
 	case v1.PhaseBlocked:
+		if HeldByBudget(&run.Status) {
+			return v1.ReasonRunBlocked, "a budget holds the run, and the agent gets it once the run goes on"
+		}
 		return v1.ReasonRunBlocked, "the run is waiting for an answer or an approval, and gets this message with that"
 	case v1.PhaseSuccess, v1.PhaseError, v1.PhaseCancelled:
 		if run.Spec.Cancel != "" || run.Status.Reason == v1.ReasonAncestorCancelled {

@@ -9,7 +9,7 @@ func (d *decision) enter(phase v1.Phase, reason, message string) {
 	s := d.status
 	s.Phase, s.Reason, s.Message = phase, reason, line(message)
 	s.Wait, s.WatchdogDeadline, s.BlockedAction, s.Notification = nil, nil, nil, nil
-	s.Result, s.Activity = "", ""
+	s.Result, s.Output, s.Activity = "", nil, ""
 	d.ended = false
 }
 

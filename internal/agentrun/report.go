@@ -78,7 +78,7 @@ func (d *decision) applyEvent(report WorkerReport) {
 			d.endTurn(event.TurnEnded)
 		}
 	case *pb.ReportRequest_Failure:
-		d.abort(v1.PhaseError, failureReason(event.Failure), event.Failure.GetMessage())
+		d.failWorker(failureReason(event.Failure), event.Failure.GetMessage())
 	}
 }
 

@@ -69,7 +69,7 @@ func (d *decision) admit() {
 		return
 	}
 	settings, err := resolveSettings(d.self, d.Template)
-	if err != nil {
+	if err = cmp.Or(err, CheckOutputSchema(run)); err != nil {
 		d.abort(v1.PhaseError, v1.ReasonInvalidSettings, err.Error())
 		return
 	}

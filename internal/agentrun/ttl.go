@@ -17,7 +17,7 @@ func (d *decision) expire() {
 	var kept string
 	if at, expires := expiry(d.self.Run); expires {
 		kept = d.self.whyKept()
-		d.plan.DeleteRun = kept == "" && d.reached(at) && !d.self.owesNotifications()
+		d.plan.DeleteRun = kept == "" && d.reached(at) && !d.self.owesNotifications() && !d.self.hasKeptPod()
 	}
 	d.flag(v1.ConditionKept, kept != "", v1.ReasonManagedByGitOps, kept)
 }

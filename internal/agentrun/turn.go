@@ -26,7 +26,7 @@ func (n *Node) wakingInput() *v1.InputMark {
 		}
 		return anything
 	case v1.PhaseBlocked:
-		if status.BlockedAction.Kind == v1.BlockedOnApproval {
+		if status.BlockedAction.Kind != v1.BlockedOnQuestion {
 			return nil
 		}
 	case v1.PhaseSuccess:
@@ -54,6 +54,8 @@ func (d *decision) resume() {
 		waking = d.inbox().Direct
 	case d.status.Wait == nil && d.parentIsBehind():
 		return
+	case HeldByBudget(d.status):
+		waking = d.resumeFromBudget()
 	case waking == nil && d.allChildrenDone():
 		id := fmt.Sprintf("children-done-%d", d.status.Turn.Number)
 		waking = d.accept(&pb.Input{Id: id, Kind: pb.Input_KIND_MESSAGE, Text: "No child, and no run below one, is at work any more."}, v1.CauseLifecycle)
@@ -82,6 +84,7 @@ func (d *decision) beginTurn(waking *v1.InputMark) {
 	}
 	d.take(d.inbox().Accepted)
 	s.Usage.Turns++
+	d.openUsageDay()
 	s.LastResume = new(waking.Resume)
 	s.Turn = &v1.Turn{Number: turnNumber(s) + 1, State: v1.TurnDue, Since: d.stamp(), InputsThrough: d.inbox().Taken}
 	if s.Execution != nil && !d.executionIs(v1.ExecutionStarting) {
@@ -121,10 +124,10 @@ func (d *decision) endTurn(ended *pb.TurnEnded) {
 	case *pb.TurnEnded_Yielded_:
 		d.yield(outcome.Yielded.GetCall())
 	case *pb.TurnEnded_Stopped_:
-		d.conclude(v1.PhaseSuccess, v1.ReasonTurnEnded, outcome.Stopped.GetText())
+		d.succeed(v1.ReasonTurnEnded, outcome.Stopped.GetText(), "")
 	case *pb.TurnEnded_Finished_:
 		if outcome.Finished.GetSuccess() {
-			d.conclude(v1.PhaseSuccess, v1.ReasonTaskFinished, outcome.Finished.GetSummary())
+			d.succeed(v1.ReasonTaskFinished, outcome.Finished.GetSummary(), outcome.Finished.GetOutput())
 		} else {
 			d.conclude(v1.PhaseError, v1.ReasonTaskFailed, outcome.Finished.GetSummary())
 		}
@@ -132,6 +135,8 @@ func (d *decision) endTurn(ended *pb.TurnEnded) {
 		d.block(v1.BlockedOnQuestion, outcome.Question.GetId(), outcome.Question.GetText())
 	case *pb.TurnEnded_ApprovalRequest_:
 		d.block(v1.BlockedOnApproval, outcome.ApprovalRequest.GetId(), outcome.ApprovalRequest.GetText())
+	case *pb.TurnEnded_OverBudget_:
+		d.blockOnBudget(outcome.OverBudget)
 	case *pb.TurnEnded_Failure:
 		d.conclude(v1.PhaseError, failureReason(outcome.Failure), outcome.Failure.GetMessage())
 	default:

@@ -10,19 +10,53 @@ import (
 // maxReported keeps a worker's figures from overflowing a sum over its tree.
 const maxReported = 1 << 44
 
-// recordUsage takes a worker's totals. They never fall, so a late report does no harm.
+// recordUsage counts a worker's totals toward the day that is open, and only then opens a new one.
+// The worker may have had them recorded for that day already, in asking for a model call.
 func (d *decision) recordUsage(reported *pb.Usage) {
-	if reported == nil {
-		return
+	if reported != nil && d.status.Ledger.UsageDay == nil {
+		d.openUsageDay()
 	}
-	usage := combineUsage(d.status.Usage, v1.Usage{
-		ModelCalls:      reported.GetModelCalls(),
-		InputTokens:     reported.InputTokens,
-		OutputTokens:    reported.OutputTokens,
-		CacheReadTokens: reported.CacheReadTokens,
+	if countUsage(d.status, reported, d.Price) {
+		d.plan.Spent = UsageRecord(d.self.Run)
+	}
+	if turnOpen(d.status) {
+		d.openUsageDay()
+	}
+}
+
+// countUsage takes a worker's totals, and reports whether they have grown. They never fall, so a late report does no harm.
+func countUsage(status *v1.AgentRunStatus, reported *pb.Usage, price *v1.ModelPrice) (grown bool) {
+	if reported == nil {
+		return false
+	}
+	before := status.Usage
+	after := combineUsage(before, v1.Usage{
+		ModelCalls:       reported.GetModelCalls(),
+		InputTokens:      reported.InputTokens,
+		OutputTokens:     reported.OutputTokens,
+		CacheReadTokens:  reported.CacheReadTokens,
+		CacheWriteTokens: reported.CacheWriteTokens,
 	}, func(known, told int64) int64 { return max(known, min(told, maxReported)) })
-	usage.TotalTokens = combineCounts(usage.InputTokens, usage.OutputTokens, add)
-	d.status.Usage = usage
+	after.TotalTokens, after.Cost = combineCounts(after.InputTokens, after.OutputTokens, add), before.Cost
+	switch day := status.Ledger.UsageDay; {
+	case SameTokens(before, after):
+	case price == nil:
+		// A part of the cost would pass for all of it.
+		after.Cost = ""
+	default:
+		after.Cost = addCost(before.Cost, v1.Usage{}, before, after, price)
+		if day != nil {
+			day.Cost = addCost(day.Cost, day.Before, before, after, price)
+		}
+	}
+	status.Usage = after
+	return after.ModelCalls > before.ModelCalls || !SameTokens(before, after)
+}
+
+// SameTokens reports whether two usages count the same tokens.
+func SameTokens(a, b v1.Usage) bool {
+	return ptr.Equal(a.InputTokens, b.InputTokens) && ptr.Equal(a.OutputTokens, b.OutputTokens) &&
+		ptr.Equal(a.CacheReadTokens, b.CacheReadTokens) && ptr.Equal(a.CacheWriteTokens, b.CacheWriteTokens)
 }
 
 // sumTreeUsage brings status.treeUsage up to date.
@@ -52,14 +86,16 @@ func add(a, b int64) int64 { return a + b }
 
 func combineUsage(a, b v1.Usage, combine func(a, b int64) int64) v1.Usage {
 	return v1.Usage{
-		Turns:           combine(a.Turns, b.Turns),
-		WorkingSeconds:  combine(a.WorkingSeconds, b.WorkingSeconds),
-		MessagesSent:    combine(a.MessagesSent, b.MessagesSent),
-		ModelCalls:      combine(a.ModelCalls, b.ModelCalls),
-		InputTokens:     combineCounts(a.InputTokens, b.InputTokens, combine),
-		OutputTokens:    combineCounts(a.OutputTokens, b.OutputTokens, combine),
-		CacheReadTokens: combineCounts(a.CacheReadTokens, b.CacheReadTokens, combine),
-		TotalTokens:     combineCounts(a.TotalTokens, b.TotalTokens, combine),
+		Turns:            combine(a.Turns, b.Turns),
+		WorkingSeconds:   combine(a.WorkingSeconds, b.WorkingSeconds),
+		MessagesSent:     combine(a.MessagesSent, b.MessagesSent),
+		ModelCalls:       combine(a.ModelCalls, b.ModelCalls),
+		InputTokens:      combineCounts(a.InputTokens, b.InputTokens, combine),
+		OutputTokens:     combineCounts(a.OutputTokens, b.OutputTokens, combine),
+		CacheReadTokens:  combineCounts(a.CacheReadTokens, b.CacheReadTokens, combine),
+		CacheWriteTokens: combineCounts(a.CacheWriteTokens, b.CacheWriteTokens, combine),
+		TotalTokens:      combineCounts(a.TotalTokens, b.TotalTokens, combine),
+		Cost:             AmountOf(combineCounts(Nanos(a.Cost), Nanos(b.Cost), combine)),
 	}
 }
 

@@ -79,7 +79,7 @@ func workerMode(s *v1.AgentRunStatus) pb.RunState_Mode {
 	switch {
 	case turnOpen(s):
 		return pb.RunState_MODE_TURN
-	case s.Phase == v1.PhaseWaitingForEvents:
+	case s.Phase == v1.PhaseWaitingForEvents, s.Execution.KeptUntil != "":
 		return pb.RunState_MODE_WAIT
 	}
 	return pb.RunState_MODE_IDLE

@@ -38,6 +38,8 @@ type world struct {
 	routes     []agentrun.Route
 	upSince    time.Time
 	storeFault string
+	price      *v1.ModelPrice
+	budgetHold *agentrun.BudgetHold
 	podRefusal *agentrun.Fault
 	// paused keeps the reconcilers from running by themselves after each action.
 	paused bool
@@ -157,7 +159,7 @@ func (r *run) facts(report agentrun.Report) agentrun.Facts {
 	w := r.w
 	facts := agentrun.Facts{
 		Node: r.node(), Template: w.templates[agentrun.TemplateName(r.AgentRun)], Pod: r.pod(),
-		Report: report, Ceilings: w.ceilings, Routes: w.routes, UpSince: w.upSince,
+		Report: report, Ceilings: w.ceilings, Routes: w.routes, UpSince: w.upSince, Price: w.price, BudgetHold: w.budgetHold,
 	}
 	facts.MessagesAreLive, facts.GoneChildren = facts.Node.NeedsLiveMessages(), map[string]*v1.AgentRunStatus{}
 	for _, entry := range facts.Node.MissingChildren() {

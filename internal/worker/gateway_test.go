@@ -37,6 +37,7 @@ type gateway struct {
 	segments  [][]byte
 	blobs     map[string][]byte
 	allowance int64
+	budgeted  bool
 	// opaqueWaits is the feature gate, turned off.
 	opaqueWaits bool
 	childFiles  *pb.GetChildFilesResponse
@@ -98,7 +99,7 @@ func (g *gateway) await(ctx context.Context, condition func() bool) error {
 func (g *gateway) setMode(mode pb.RunState_Mode) {
 	g.state = proto.CloneOf(g.state)
 	g.state.Version++
-	g.state.Mode = mode
+	g.state.Mode, g.state.Budgeted = mode, g.budgeted
 }
 
 // accept adds an input to the inbox, and wakes a run that is at rest.

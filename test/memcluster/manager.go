@@ -28,7 +28,7 @@ const StoreLimit = 4 << 20
 
 var (
 	runKind      = reflect.TypeFor[*v1.AgentRun]()
-	watchedKinds = []reflect.Type{runKind, reflect.TypeFor[*v1.AgentMessage](), reflect.TypeFor[*corev1.Pod]()}
+	watchedKinds = []reflect.Type{runKind, reflect.TypeFor[*v1.AgentMessage](), reflect.TypeFor[*corev1.Pod](), reflect.TypeFor[*v1.AgentBudget]()}
 )
 
 func init() { log.SetLogger(logr.Discard()) }

@@ -85,6 +85,7 @@ func credits(procedure string) int {
 		agentrunv1connect.WorkerServicePutBlobProcedure,
 		agentrunv1connect.WorkerServiceGetBlobProcedure,
 		agentrunv1connect.WorkerServiceShowDraftProcedure,
+		agentrunv1connect.WorkerServiceGetAttachmentProcedure,
 		agentrunv1connect.WorkerServicePrepareWaitProcedure:
 		return 1
 	}

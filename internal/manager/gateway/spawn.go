@@ -96,9 +96,10 @@ func nameTaken(runName string) string {
 
 // newChild holds nothing about the pod: the child takes that from its parent.
 func newChild(parent *v1.AgentRun, name, prompt, checkpoint string) *v1.AgentRun {
-	return &v1.AgentRun{
+	child := &v1.AgentRun{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       parent.Namespace,
+			Labels:          agentrun.SharedLabels(parent.Labels),
 			Name:            name,
 			OwnerReferences: []metav1.OwnerReference{workerpod.OwnerReference(parent)},
 			Annotations: map[string]string{
@@ -108,6 +109,8 @@ func newChild(parent *v1.AgentRun, name, prompt, checkpoint string) *v1.AgentRun
 		},
 		Spec: v1.AgentRunSpec{Parent: parent.Name, Prompt: prompt, Settings: v1.Settings{IdleOnCompleteSeconds: new(int32(0))}},
 	}
+	agentrun.SetUser(&child.ObjectMeta, parent.Status.User)
+	return child
 }
 
 // createChild returns why the child cannot be, or an error if another attempt may work.

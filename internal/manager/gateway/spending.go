@@ -5,10 +5,32 @@ import (
 
 	"connectrpc.com/connect"
 
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
-	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )
 
-func (service) AskBudget(ctx context.Context, request *connect.Request[pb.AskBudgetRequest]) (*connect.Response[pb.AskBudgetResponse], error) {
-	return agentrunv1connect.UnimplementedWorkerServiceHandler{}.AskBudget(ctx, request)
+// budgets is the gateway's way to the namespaces' budgets.
+type budgets interface {
+	Budgeted(ctx context.Context, namespace string) bool
+	AskBudget(ctx context.Context, worker agentrun.Worker, used *pb.Usage) (*agentrun.BudgetHold, error)
+}
+
+func (s service) AskBudget(ctx context.Context, request *connect.Request[pb.AskBudgetRequest]) (*connect.Response[pb.AskBudgetResponse], error) {
+	hold, err := s.Runs.(budgets).AskBudget(ctx, callerOf(ctx).Worker, request.Msg.GetUsage())
+	if err != nil {
+		return nil, err
+	}
+	response := &pb.AskBudgetResponse{}
+	if hold != nil {
+		response.Refusal = &pb.TurnEnded_OverBudget{Reason: hold.Reason, Message: hold.Message}
+	}
+	return connect.NewResponse(response), nil
+}
+
+// stateOf tells a worker what to do, and whether to ask before each model call.
+func (s service) stateOf(ctx context.Context, worker agentrun.Worker, run *v1.AgentRun) *pb.RunState {
+	state := worker.State(run)
+	state.Budgeted = agentrun.ModelName(run) != "" && s.Runs.(budgets).Budgeted(ctx, run.Namespace)
+	return state
 }

@@ -30,7 +30,7 @@ func (s service) Report(ctx context.Context, request *connect.Request[pb.ReportR
 	if err != nil {
 		return nil, err
 	}
-	return connect.NewResponse(&pb.ReportResponse{State: caller.State(node.Run), TokenAllowance: agentrun.TokenAllowance(node, s.Ceilings)}), nil
+	return connect.NewResponse(&pb.ReportResponse{State: s.stateOf(ctx, caller.Worker, node.Run), TokenAllowance: agentrun.TokenAllowance(node, s.Ceilings)}), nil
 }
 
 func (s service) Watch(ctx context.Context, request *connect.Request[pb.WatchRequest], stream *connect.ServerStream[pb.WatchResponse]) error {
@@ -54,7 +54,7 @@ func (s service) Watch(ctx context.Context, request *connect.Request[pb.WatchReq
 		if err != nil {
 			return err
 		}
-		state := caller.State(run)
+		state := s.stateOf(ctx, caller.Worker, run)
 		if inbox := run.Status.Ledger.Inbox; inbox.Accepted > sent || differs(state, last) {
 			if err := s.send(ctx, stream, run, sent, state); err != nil {
 				return err

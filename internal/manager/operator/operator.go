@@ -161,7 +161,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		MaxWorkspaceBytes: options.MaxWorkspaceBytes,
 	})
 	people := viewerapi.Options{Gate: gate, MaxUploadBytes: options.MaxUploadBytes, Runs: runs, List: runs.Cache.List, Store: storage, Hub: hub}
-	server := &gateway.Server{Address: options.GatewayAddress, TLS: tlsConfig, Handler: withPeople(workers, people)}
+	server := &gateway.Server{Address: options.GatewayAddress, TLS: tlsConfig, Handler: withPeople(workers, people, runs.Book)}
 	if err := errors.Join(
 		controllers.Setup(ctx, mgr, runs, pods, options.WatchNamespaces),
 		addObservers(ctx, mgr, runs, options),

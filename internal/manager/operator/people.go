@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"agentrun.dev/agentrun/internal/manager/access"
+	"agentrun.dev/agentrun/internal/manager/spending"
 	"agentrun.dev/agentrun/internal/manager/viewerapi"
 	"agentrun.dev/agentrun/internal/protocol/viewerenv"
 )
@@ -19,12 +20,13 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=agentrun-gateway-ca,verbs=update,namespace=agentrun-system
 
 // withPeople adds the services that people call to the one that workers call.
-func withPeople(workers http.Handler, options viewerapi.Options) http.Handler {
+func withPeople(workers http.Handler, options viewerapi.Options, book *spending.Book) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", workers)
 	mux.Handle(viewerapi.Handler(options))
 	mux.Handle(viewerapi.SnapshotHandler(options))
 	mux.Handle(viewerapi.AttachmentHandler(options))
+	mux.Handle(viewerapi.UsageHandler(options.Gate, book))
 	return mux
 }
 

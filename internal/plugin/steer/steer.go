@@ -24,6 +24,8 @@ func PendingApproval(run *v1.AgentRun) (*v1.BlockedAction, error) {
 	switch action := run.Status.BlockedAction; {
 	case action == nil:
 		return nil, fmt.Errorf("%s needs no approval: it is %s", run.Name, display.Phase(run))
+	case action.Kind == v1.BlockedOnBudget:
+		return nil, fmt.Errorf("%s needs no approval: %s", run.Name, display.Detail(run))
 	case action.Kind != v1.BlockedOnApproval:
 		return nil, fmt.Errorf("%s needs no approval, but an answer, which send gives: %s", run.Name, action.Text)
 	default:

@@ -26,7 +26,7 @@ func describe(entry *pb.Entry) string {
 	case *pb.Entry_TurnStarted:
 		return fmt.Sprintf("turn %d started", kind.TurnStarted.GetNumber())
 	case *pb.Entry_Input:
-		return labelled(InputLabel(kind.Input), kind.Input.GetText())
+		return labelled(InputLabel(kind.Input), TextWithFiles(kind.Input))
 	case *pb.Entry_ModelResponse:
 		return describeResponse(kind.ModelResponse)
 	case *pb.Entry_ToolCall:
@@ -78,6 +78,13 @@ func InputKind(kind pb.Input_Kind) string {
 
 // InputLabel says what an input is and who sent it, without its text.
 func InputLabel(input *pb.Input) string {
+	if user := input.GetUser(); user != "" {
+		return fmt.Sprintf("%s (%s)", inputOrigin(input), user)
+	}
+	return inputOrigin(input)
+}
+
+func inputOrigin(input *pb.Input) string {
 	switch {
 	case input.GetKind() == pb.Input_KIND_LIFECYCLE:
 		return fmt.Sprintf("child %s is %s", input.GetFrom(), input.GetPhase())
@@ -162,6 +169,8 @@ func describeEnding(ending *pb.TurnEnded) string {
 		return labelled("ended with a question", outcome.Question.GetText())
 	case *pb.TurnEnded_ApprovalRequest_:
 		return labelled("needs approval "+outcome.ApprovalRequest.GetId(), ParseApproval(outcome.ApprovalRequest.GetText()).String())
+	case *pb.TurnEnded_OverBudget_:
+		return labelled("paused", outcome.OverBudget.GetMessage())
 	case *pb.TurnEnded_Failure:
 		return labelled("failed ("+outcome.Failure.GetReason()+")", outcome.Failure.GetMessage())
 	default:

@@ -25,9 +25,12 @@ func Add(command *cobra.Command) *Files {
 	return f
 }
 
+// Given reports whether the flag was used.
+func (f *Files) Given() bool { return len(f.paths) > 0 }
+
 // Upload returns the value of spec.files. A dry run checks the files, and uploads none.
 func (f *Files) Upload(ctx context.Context, s *session.Session, namespace string, dryRun output.DryRun) ([]v1.Attachment, error) {
-	if len(f.paths) == 0 {
+	if !f.Given() {
 		return nil, nil
 	}
 	files := make([]viewer.File, len(f.paths))

@@ -95,6 +95,8 @@ func needs(run *v1.AgentRun) string {
 	switch action := run.Status.BlockedAction; {
 	case action != nil && action.Kind == v1.BlockedOnApproval:
 		return "approve"
+	case action != nil && action.Kind == v1.BlockedOnBudget:
+		return "usage"
 	case action != nil:
 		return "send"
 	case run.Status.Obstacle != nil:

@@ -10,6 +10,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/plugin/cli/attach"
+	"agentrun.dev/agentrun/internal/plugin/cli/fileflag"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
 	"agentrun.dev/agentrun/internal/plugin/handoff"
@@ -27,6 +28,7 @@ type Starter struct {
 	timeout      time.Duration
 	// workingCopy sends the current checkout, and standalone its whole history.
 	workingCopy, standalone bool
+	files                   *fileflag.Files
 }
 
 // Command returns the verb.
@@ -65,6 +67,7 @@ With --wait the exit status is 0 for Success, 2 for Error, 3 for Cancelled and 4
 	command.Flags().BoolVar(&r.standalone, "standalone", false, "With --working-copy, upload the branch's whole history, for a remote that pods cannot clone")
 	command.MarkFlagsMutuallyExclusive("working-copy", "parent")
 	r.addModelFlag(command)
+	r.files = fileflag.Add(command)
 	return command
 }
 
@@ -124,11 +127,17 @@ func (r *Starter) run(ctx context.Context, args []string, file string) error {
 	if prompt == "" && r.workingCopy {
 		return errors.New("--working-copy needs a prompt that says what to do with it")
 	}
+	if prompt == "" && r.files.Given() {
+		return errors.New("--file needs a prompt that says what to do with it. To read the prompt from a file, use -f")
+	}
 	run, err := r.Build(prompt)
 	if err != nil {
 		return err
 	}
 	if err := r.applyModel(ctx, run); err != nil {
+		return err
+	}
+	if run.Spec.Files, err = r.files.Upload(ctx, r.Session, run.Namespace, *r.dryRun); err != nil {
 		return err
 	}
 	if r.workingCopy {

@@ -54,6 +54,8 @@ func advice(run *v1.AgentRun) string {
 		return fmt.Sprintf("%s is held up, and goes on by itself once this is mended: %s", run.Name, display.Detail(run))
 	case action != nil && action.Kind == v1.BlockedOnApproval:
 		return fmt.Sprintf("%s needs approval: kubectl agentrun approve -n %s %[1]s", run.Name, run.Namespace)
+	case agentrun.HeldByBudget(&run.Status):
+		return fmt.Sprintf("%s is paused: %s", run.Name, display.Detail(run))
 	case action != nil:
 		return fmt.Sprintf("%s needs an answer: kubectl agentrun send -n %s %[1]s TEXT", run.Name, run.Namespace)
 	}

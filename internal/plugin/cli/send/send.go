@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentrun.dev/agentrun/internal/plugin/cli/fileflag"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
 	"agentrun.dev/agentrun/internal/plugin/input"
@@ -22,6 +23,8 @@ func Command(s *session.Session) *cobra.Command {
 		Long:  "Send a run a message, from an argument, a file or standard input, and say whether it was delivered, queued or rejected.",
 		Example: `  kubectl agentrun send flaky-tests "Skip the integration tests."
 
+  kubectl agentrun send flaky-tests --interrupt "Stop: that is the wrong branch."
+
   # From CI: end a wait, but revive no finished run
   tail -n 50 build.log | kubectl agentrun send flaky-tests --event`,
 		Args:              session.Arguments(1, 2),
@@ -32,7 +35,10 @@ func Command(s *session.Session) *cobra.Command {
 	event := command.Flags().Bool("event", false, "Send it as a system's event, which answers no question and revives no finished run")
 	answers := command.Flags().String("answers", "", "Deliver it only as the answer to the question with this ID (default: the question that is open now, if any)")
 	name := command.Flags().String("name", "", "Name the message, so that repeating the command sends nothing twice")
+	interrupt := command.Flags().Bool("interrupt", false, "Stop the command or model request in flight, so that the agent reads it at once. The pod and its files stay")
+	files := fileflag.Add(command)
 	command.MarkFlagsMutuallyExclusive("event", "answers")
+	command.MarkFlagsMutuallyExclusive("event", "interrupt")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		text, err := input.Text(args[1:], *file, s.In)
 		if err != nil {
@@ -54,6 +60,10 @@ func Command(s *session.Session) *cobra.Command {
 		}
 		message.Name = cmp.Or(strings.TrimSpace(*name), message.Name)
 		message.Spec.Answers = cmp.Or(strings.TrimSpace(*answers), message.Spec.Answers)
+		message.Spec.Interrupt = *interrupt
+		if message.Spec.Files, err = files.Upload(command.Context(), s, run.Namespace, *courier.dryRun); err != nil {
+			return err
+		}
 		return courier.deliver(command.Context(), message)
 	}
 	return command
