@@ -25,7 +25,7 @@ spec:
     Follow the repository's conventions, and change only the files that your task names.
     Only the agent that has no parent commits and pushes, and never to the default branch.
   workspace:
-    repositories: [{url: "https://git.example.com/team/app.git", secretName: git}]
+    repositories: [{url: "https://git.example.com/team/app.git", secretName: git, push: [unit-converter]}]
     gitIdentity: {name: Three Waves, email: three-waves@example.com}
   limits:
     maxDepth: 1

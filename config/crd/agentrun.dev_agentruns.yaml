@@ -1229,8 +1229,10 @@ spec:
               rule: '!has(self.files) || has(self.prompt) && self.prompt.trim() !=
                 ""'
             - fieldPath: .approvals
-              message: cannot be enforced on a command agent
-              rule: '!(has(self.approvals) && has(self.agent) && has(self.agent.command))'
+              message: cannot be enforced on a command agent, except for push
+              rule: '!(has(self.approvals) && has(self.approvals.require) && has(self.agent)
+                && has(self.agent.command)) || self.approvals.require.all(name, name
+                == ''push'')'
             - fieldPath: .model.provider
               message: must be Anthropic for ClaudeCode, OpenAI for Codex, and Google
                 for Gemini

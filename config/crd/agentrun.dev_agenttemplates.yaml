@@ -1027,8 +1027,10 @@ spec:
             type: object
             x-kubernetes-validations:
             - fieldPath: .approvals
-              message: cannot be enforced on a command agent
-              rule: '!(has(self.approvals) && has(self.agent) && has(self.agent.command))'
+              message: cannot be enforced on a command agent, except for push
+              rule: '!(has(self.approvals) && has(self.approvals.require) && has(self.agent)
+                && has(self.agent.command)) || self.approvals.require.all(name, name
+                == ''push'')'
             - fieldPath: .model.provider
               message: must be Anthropic for ClaudeCode, OpenAI for Codex, and Google
                 for Gemini

@@ -3,11 +3,8 @@ package agentrun
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/protocol/tools"
 )
 
 // ACP returns the settings of an ACP agent, or nil for another agent.
@@ -48,22 +45,6 @@ func checkModel(settings *v1.Settings) error {
 		return fmt.Errorf("%s needs a model of the provider %s, and the settings give one of %s", acp.Preset, presets[acp.Preset].provider, model.Provider)
 	case acp.Preset == v1.PresetCodex && model.API == v1.APIChatCompletions:
 		return fmt.Errorf("%s needs model.api Responses, and the settings give ChatCompletions", acp.Preset)
-	}
-	return nil
-}
-
-// checkApprovals refuses a name that would guard nothing, such as the agent's own for a tool.
-func checkApprovals(settings *v1.Settings) error {
-	acp := ACP(settings)
-	if acp == nil || acp.Preset == "" || settings.Approvals == nil {
-		return nil
-	}
-	approvable := presets[acp.Preset].approvable
-	for _, name := range settings.Approvals.Require {
-		if !strings.ContainsAny(name, "*?") && !strings.Contains(name, "__") && !tools.IsOrchestration(name) && !slices.Contains(approvable, name) {
-			return fmt.Errorf("approvals.require: %s cannot be made to ask about %q, only about %s, the orchestration tools and those of mcpServers",
-				acp.Preset, name, strings.Join(approvable, ", "))
-		}
 	}
 	return nil
 }

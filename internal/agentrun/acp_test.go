@@ -15,7 +15,7 @@ func TestAnAgentThatCannotWorkWithItsTemplateIsRefusedWithTheReason(t *testing.T
 		{"acp: {preset: ClaudeCode}", "model: {provider: Anthropic}", "<nil>"},
 		{"acp: {preset: ClaudeCode}", "", "<nil>"},
 		{"acp: {preset: OpenCode}", "model: {provider: Google}", "<nil>"},
-		{"acp: {preset: Codex}", "approvals: {require: [shell, '*', db__drop, run_agents]}", "<nil>"},
+		{"acp: {preset: Codex}", "approvals: {require: [shell, '*', push, run_agents]}", "<nil>"},
 		{"acp: {command: [x]}", "approvals: {require: [anything]}", "<nil>"},
 		{"acp: {preset: ClaudeCode}", "model: {provider: OpenAI}", "ClaudeCode needs a model of the provider Anthropic"},
 		{"acp: {preset: Codex}", "model: {provider: OpenAI, api: ChatCompletions}", "Codex needs model.api Responses"},

@@ -3,7 +3,6 @@ package agentrun
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,9 +42,6 @@ func resolveSettings(node *Node, template *v1.AgentTemplate) (*v1.Settings, erro
 		if merged, err = mergeSettings(merged, layer); err != nil {
 			return nil, err
 		}
-	}
-	if len(Command(&merged)) > 0 && merged.Approvals != nil && len(merged.Approvals.Require) > 0 {
-		return nil, errors.New("approvals, which the template or parent sets, cannot be enforced on a command agent")
 	}
 	if err := cmp.Or(checkModel(&merged), checkApprovals(&merged)); err != nil {
 		return nil, err
@@ -101,7 +97,7 @@ func mergeSettings(base, over v1.Settings) (v1.Settings, error) {
 }
 
 func mergeApprovals(base, over v1.Approvals) v1.Approvals {
-	return v1.Approvals{Require: replaceList(base.Require, over.Require)}
+	return v1.Approvals{Require: replaceList(base.Require, over.Require), ExceptCommands: replaceList(base.ExceptCommands, over.ExceptCommands)}
 }
 
 func mergeWorkspaces(base, over v1.Workspace) v1.Workspace {

@@ -6,14 +6,13 @@ import (
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
-	"agentrun.dev/agentrun/internal/workspace/remote"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 func (w *worker) fillWorkspace(ctx context.Context) (sandboxapi.Prepared, error) {
-	// The sandbox reports what is wrong with them.
-	w.repositories, _ = remote.Resolve(w.Dir, w.config.GetWorkspace().GetRepositories())
-	w.readCredentials()
+	if err := w.startGitProxy(); err != nil {
+		return sandboxapi.Prepared{}, err
+	}
 	defer sandboxapi.ReportStep.Handle(w.sandboxes.Agent, func(_ context.Context, step sandboxapi.Step) (sandboxapi.None, error) {
 		if step.Done {
 			w.endStep(&pb.SetupStep{Description: step.Description, Output: step.Output, Failed: step.Failed})
@@ -30,9 +29,6 @@ func (w *worker) fillWorkspace(ctx context.Context) (sandboxapi.Prepared, error)
 	})
 	return prepared, workspaceError(err)
 }
-
-// readCredentials gives the masker the repositories' credentials as they are now, since Secrets are rotated.
-func (w *worker) readCredentials() { w.Masker.Add(w.repositories.Credentials()...) }
 
 // checkpoint stores the files, and returns an id that stays the same while they do.
 func (w *worker) checkpoint(ctx context.Context) (string, error) {

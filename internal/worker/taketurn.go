@@ -53,8 +53,8 @@ func (w *worker) runAgent(executionCtx, stateCtx context.Context, state *pb.RunS
 	if !w.awaitInputs(stateCtx, state) {
 		return false, nil
 	}
-	w.beginTurn(state)
-	ending, err := w.work(stateCtx, state)
+	w.beginTurn(stateCtx, state)
+	ending, err := w.askAboutPushes(w.work(stateCtx, state))
 	w.reporter.setActivity("")
 	// An agent that is being stopped may take that for a failure of its own.
 	if stateCtx.Err() != nil && (err != nil || ending.GetFailure() != nil) {
@@ -75,7 +75,7 @@ func (w *worker) awaitInputs(ctx context.Context, state *pb.RunState) bool {
 }
 
 // beginTurn records, as one segment, all that precedes the agent's first step.
-func (w *worker) beginTurn(state *pb.RunState) {
+func (w *worker) beginTurn(ctx context.Context, state *pb.RunState) {
 	summary := w.journal.Summary()
 	fresh := summary.Turn != state.GetTurn()
 
@@ -88,6 +88,7 @@ func (w *worker) beginTurn(state *pb.RunState) {
 		entries = append(entries, transcript.Close(call, fresh && state.GetTimedOut()))
 	}
 	inputs := w.feed.takeInputs(func(input *pb.Input) bool { return input.GetNumber() <= state.GetTurnInputsThrough() })
+	(&turn{worker: w, state: state}).settlePushes(ctx, inputs)
 	w.journal.Record(append(entries, inputs...)...)
 	// Secrets may have been rotated during the wait.
 	w.readCredentials()

@@ -29,6 +29,9 @@ func (t *turn) RecordWithFiles(ctx context.Context, entries ...*pb.Entry) error 
 }
 
 func (t *turn) BeforeModelCall(ctx context.Context) error {
+	if t.worker.pushApprovals.Wanted() && !t.worker.hasResident() {
+		return errPushWanted
+	}
 	if err := t.checkTreeTokens(ctx); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/client"
+	"agentrun.dev/agentrun/internal/worker/gitproxy"
 	"agentrun.dev/agentrun/internal/worker/journal"
 	"agentrun.dev/agentrun/internal/worker/podlog"
 	"agentrun.dev/agentrun/internal/workspace"
@@ -61,7 +62,10 @@ type worker struct {
 	config       *pb.WorkerConfig
 	sandboxes    Sandboxes
 	repositories remote.Repositories
-	agent        agent.Agent
+	// git is nil without repositories, and pushApprovals unless pushes need them.
+	git           *gitproxy.Proxy
+	pushApprovals *gitproxy.Approvals
+	agent         agent.Agent
 
 	// takenTurn is the latest turn that the run knows this worker to have taken up.
 	takenTurn int32
@@ -89,6 +93,9 @@ func Run(ctx context.Context, options Options) error {
 		if err := w.agent.Close(); err != nil {
 			w.Log.Printf("stopping the agent: %v", err)
 		}
+	}
+	if w.git != nil {
+		_ = w.git.Close()
 	}
 	w.background.Wait()
 	return w.conclude(graceCtx, context.Cause(executionCtx))

@@ -52,9 +52,14 @@ func TestARefMayBeABranchATagOrACommit(t *testing.T) {
 		"": "1 origin/main", "main": "1 origin/main", "version": "3 origin/version", "refs/heads/version": "3 origin/version",
 		"v2": "2", commit: "2", commit[:10]: "2", "refs/pull/7/head": "4",
 	} {
+		const describe = `cd app; echo $(cat version) $(git rev-parse --abbrev-ref @{u} 2>/dev/null) $(git status --porcelain)`
 		repository := f.repository("team/app", token)
 		repository.Ref = ref
-		start(t, repository).wantOutput(`cd app; echo $(cat version) $(git rev-parse --abbrev-ref @{u} 2>/dev/null) $(git status --porcelain)`, want)
+		start(t, repository).wantOutput(describe, want)
+		// A host resolves no shortened id.
+		if repository.Depth = 1; ref != commit[:10] {
+			start(t, repository).next().wantOutput(describe+`; git rev-list --all --count`, want+"\n1")
+		}
 	}
 }
 
@@ -79,17 +84,16 @@ func TestTheAgentPushesUnderItsIdentityWithARotatedToken(t *testing.T) {
 	repository := f.repository("team/app", token)
 	config := &pb.WorkspaceConfig{Repositories: []*pb.Repository{repository}, GitUserName: `Ada "A" O'Neil; #1`, GitUserEmail: "ada@example.com"}
 	e := newExecution(t, newBlobs(), config).prepare("")
-	e.sh(`cd app; git checkout -qb work; head -c 2000000 /dev/urandom >large; git add .; git commit -qm work; git config alias.leak '!echo ` + token + `'`)
+	e.sh(`cd app; git checkout -qb agentrun/a; head -c 2000000 /dev/urandom >large; git add .; git commit -qm work`)
 
 	e = e.next()
 	f.SetToken(rotated)
 	mount(t, repository.GetCredentialsDir(), map[string]string{"token": rotated})
-	e.sh(`cd app; git fetch -q; git push -q origin work`)
-	if got, want := f.Git("team/app", "log", "-1", "--format=%an <%ce>", "work"), config.GetGitUserName()+" <ada@example.com>"; got != want {
+	e.sh(`cd app; git fetch -q; git push -q origin HEAD`)
+	if got, want := f.Git("team/app", "log", "-1", "--format=%an <%ce>", "agentrun/a"), config.GetGitUserName()+" <ada@example.com>"; got != want {
 		t.Errorf("the author is %s, want %s", got, want)
 	}
 	e.wantOutput(`grep -rl token-0123456789 .. || true`, "")
-	e.ReadCredentials()
 	if masked := e.masker.Mask(token + " " + rotated); strings.Contains(masked, "token-") {
 		t.Errorf("a token is not masked: %s", masked)
 	}
@@ -112,6 +116,34 @@ func TestEachCredentialGoesToItsOwnRepositoryAndHost(t *testing.T) {
 		t.Errorf("another server was offered %q", stranger.Offered())
 	} else {
 		wantPhrases(t, output, "could not read Username")
+	}
+}
+
+func TestSubmodulesAreClonedAtAnyDepthUnlessTheyAreSkipped(t *testing.T) {
+	t.Parallel()
+	f := newForge(t)
+	for _, name := range []string{"team/lib", "team/inner"} {
+		f.Create(name, map[string]string{"name": name})
+	}
+	const strayLink = `git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),stray; git commit -qm stray; git push -q`
+	f.addSubmodule("team/lib", "git@127.0.0.1:team/inner.git", f.Git("team/inner", "rev-parse", "main"))
+	f.Edit("team/lib", strayLink)
+	f.addSubmodule("team/app", "../lib.git", f.Git("team/lib", "rev-parse", "main"))
+	f.Edit("team/app", strayLink)
+	f.Commit("team/lib", map[string]string{"name": "later"})
+	for name, test := range map[string]struct {
+		edit func(*pb.Repository)
+		want string
+	}{
+		"a link that .gitmodules lacks does no harm": {func(*pb.Repository) {}, "team/lib team/inner false"},
+		"depth holds for submodules too":             {func(r *pb.Repository) { r.Depth = 1 }, "team/lib team/inner true"},
+		"submodules can be skipped":                  {func(r *pb.Repository) { r.SkipSubmodules = true }, "false"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repository := f.repository("team/app", token)
+			test.edit(repository)
+			start(t, repository).wantOutput(`cd app/lib; echo $(cat name 2>/dev/null) $(cat lib/name 2>/dev/null) $(git rev-parse --is-shallow-repository)`, test.want)
+		})
 	}
 }
 
@@ -156,7 +188,7 @@ func TestAFailedCloneNamesItsCause(t *testing.T) {
 		{"a wrong ref", func(r *pb.Repository) { r.Ref = "typo" }, []string{"ref was not found", "find remote ref typo"}},
 		{"a wrong commit", func(r *pb.Repository) { r.Ref = strings.Repeat("ab", 20) }, []string{"ref was not found"}},
 		{"a wrong token", func(r *pb.Repository) { mount(t, r.GetCredentialsDir(), map[string]string{"token": "wrong"}) }, []string{"credential", "Authentication failed"}},
-		{"no token", func(r *pb.Repository) { mount(t, r.GetCredentialsDir(), map[string]string{"token": ""}) }, []string{"credential is missing"}},
+		{"no token", func(r *pb.Repository) { r.CredentialsDir = mount(t, t.TempDir(), map[string]string{"ca.crt": f.CA}) }, []string{"credential is missing"}},
 		{"a token of two lines", func(r *pb.Repository) { mount(t, r.GetCredentialsDir(), map[string]string{"token": "a\nb"}) }, []string{"more than one line"}},
 		{"an unknown CA", func(r *pb.Repository) { r.CredentialsDir = "" }, []string{"ca.crt"}},
 		{"a host that is down", func(r *pb.Repository) { r.Url = "https://" + hangsUp.Addr().String() + "/app" }, []string{"cannot be reached"}},

@@ -30,10 +30,9 @@ func TestTheAgentPushesOverSSHWithARotatedKey(t *testing.T) {
 
 	key := strings.TrimSpace(server.RotateKey())
 	mount(t, repository.GetCredentialsDir(), map[string]string{"ssh-privatekey": key})
-	e.sh(`cd app; head -c 5000000 /dev/urandom >large; git add .; git commit -qm work; git push -q origin HEAD:work`)
-	f.Git("team/app", "cat-file", "-e", "work:large")
+	e.sh(`cd app; head -c 5000000 /dev/urandom >large; git add .; git commit -qm work; git push -q origin HEAD:agentrun/a`)
+	f.Git("team/app", "cat-file", "-e", "agentrun/a:large")
 	e.wantOutput(`grep -rl 'PRIVATE KEY' .. || true`, "")
-	e.ReadCredentials()
 	if e.masker.Mask(key) == key {
 		t.Error("the new key is not masked")
 	}
@@ -78,7 +77,7 @@ func TestLFSFilesAreClonedKeptAndPushed(t *testing.T) {
 	// Afterwards only LFS's own directory holds the first of these.
 	e.sh(`cd app; for content in unpushed latest; do printf $content >model.bin; git commit -qam $content; done`)
 
-	e.next().wantOutput(`cd app; git status --porcelain; git push -q >/dev/null 2>&1; cat model.bin`, "latest")
+	e.next().wantOutput(`cd app; git status --porcelain; git push -q origin HEAD:agentrun/a >/dev/null 2>&1; cat model.bin`, "latest")
 	if !f.HasLFSObject("unpushed") || !f.HasLFSObject("latest") {
 		t.Error("the server lacks an LFS object")
 	}

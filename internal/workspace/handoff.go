@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,12 @@ import (
 	"agentrun.dev/agentrun/internal/workspace/snapshot"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
+
+// Repositories returns those that a workspace in dir has, with the one that a handoff may bring.
+func Repositories(dir string, config *pb.WorkspaceConfig, handoff *pb.Handoff) (remote.Repositories, error) {
+	configs, _ := placeSnapshot(dir, config.GetRepositories(), handoff.GetSnapshot())
+	return remote.Resolve(dir, configs)
+}
 
 // placeSnapshot returns the repositories to clone, and the path of the snapshot's.
 // That is the run's own repository of the same address or name, if it has one,
@@ -95,10 +100,12 @@ func (w *Workspace) applySnapshot(ctx context.Context) (output string, err error
 	if err := snapshot.Apply(ctx, git, handed, pack); err != nil {
 		return "", err
 	}
-	if _, err := os.Lstat(filepath.Join(git.Dir, ".gitmodules")); err == nil {
-		if err := git.Run(ctx, nil, nil, "submodule", "--quiet", "update", "--init", "--recursive"); err != nil {
-			output = "The submodules are not at the user's commits: " + err.Error()
-		}
+	repository := remote.Repository{Dir: git.Dir}
+	if i := slices.Index(w.repositories.Paths(), w.snapshotPath); i >= 0 {
+		repository = w.repositories[i]
+	}
+	if err := repository.UpdateSubmodules(ctx, w.env); err != nil {
+		output = "The submodules are not at the user's commits: " + err.Error()
 	}
 	return output, ctx.Err()
 }

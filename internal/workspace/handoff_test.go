@@ -57,9 +57,9 @@ func (c *checkout) receive(taken *snapshot.Snapshot) *execution {
 	pack, err := os.ReadFile(taken.PackFile)
 	must(c.t, err)
 	taken.PackBlob = pod.blobs.add(pack)
+	handoff := &pb.Handoff{Snapshot: taken.Snapshot, WorkspaceChanges: taken.HasChanges()}
 	pod.Workspace = workspace.New(workspace.Options{
-		Dir: pod.dir, StateDir: pod.state, Config: c.config, Blobs: pod.blobs,
-		Handoff: &pb.Handoff{Snapshot: taken.Snapshot, WorkspaceChanges: taken.HasChanges()},
+		Dir: pod.dir, StateDir: pod.state, Config: behindProxy(c.t, c.config, handoff, pod.masker), Blobs: pod.blobs, Handoff: handoff,
 	})
 	return pod
 }

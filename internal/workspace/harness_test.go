@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,7 +19,10 @@ import (
 	"syscall"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/worker/gitproxy"
 	"agentrun.dev/agentrun/internal/workspace"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -131,10 +135,33 @@ func newExecution(t tester, store *blobs, config *pb.WorkspaceConfig) *execution
 	e := &execution{t: t, dir: top + "/workspace", state: top + "/state", blobs: store, config: config, masker: secret.NewMasker()}
 	must(t, os.Mkdir(e.dir, 0o777))
 	e.Workspace = workspace.New(workspace.Options{
-		Dir: e.dir, StateDir: e.state, Config: config, Blobs: store, Masker: e.masker,
+		Dir: e.dir, StateDir: e.state, Config: behindProxy(t, config, nil, e.masker), Blobs: store, Masker: e.masker,
 		Warn: func(text string) { e.warnings = append(e.warnings, text) },
 	})
 	return e
+}
+
+// behindProxy starts the worker's git proxy for a run named a, and returns config as the worker hands it on.
+func behindProxy(t tester, config *pb.WorkspaceConfig, handoff *pb.Handoff, masker *secret.Masker) *pb.WorkspaceConfig {
+	t.Helper()
+	// Prepare reports what is wrong with them.
+	repositories, _ := workspace.Repositories("/", config, handoff)
+	if len(repositories) == 0 {
+		return config
+	}
+	state, err := os.MkdirTemp("", "worker")
+	must(t, err)
+	program, err := os.Executable()
+	must(t, err)
+	proxy, err := gitproxy.Start(gitproxy.Options{
+		RunName: "a", Repositories: repositories, StateDir: state, Helper: []string{program, workspace.HelperCommand},
+		EgressProxy: http.ProxyURL(nil), Masker: masker,
+	})
+	must(t, err)
+	t.Cleanup(func() { must(t, errors.Join(proxy.Close(), os.RemoveAll(state))) })
+	config = proto.CloneOf(config)
+	config.GitProxy = proxy.Config()
+	return config
 }
 
 // start returns a new run's first execution.

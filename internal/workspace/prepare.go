@@ -32,7 +32,6 @@ func (w *Workspace) prepare(ctx context.Context, checkpointID string, onStep fun
 	if w.invalid != nil || w.opts.InPlace {
 		return w.invalid
 	}
-	w.ReadCredentials()
 	if err := w.configureGit(ctx); err != nil {
 		return fmt.Errorf("configuring git: %w", err)
 	}
@@ -56,7 +55,7 @@ func (w *Workspace) configureGit(ctx context.Context) error {
 		return err
 	}
 	w.env, err = remote.Configure(ctx, remote.Settings{
-		Workspace: w.opts.Dir, StateDir: w.opts.StateDir, Repositories: w.repositories,
+		Workspace: w.opts.Dir, StateDir: w.opts.StateDir, Proxy: w.opts.Config.GetGitProxy(),
 		UserName: w.opts.Config.GetGitUserName(), UserEmail: w.opts.Config.GetGitUserEmail(),
 		Helper: []string{program, HelperCommand},
 	})

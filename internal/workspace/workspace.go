@@ -5,24 +5,29 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 	"sync"
 
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/workspace/checkpoint"
+	"agentrun.dev/agentrun/internal/workspace/gitssh"
 	"agentrun.dev/agentrun/internal/workspace/remote"
 	"agentrun.dev/agentrun/internal/workspace/scan"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// HelperCommand is the subcommand of this program by which git gets credentials
-// and makes SSH connections. It must call RunHelper.
+// HelperCommand is the subcommand of this program by which git has the worker make
+// its SSH connections. It must call RunHelper.
 const HelperCommand = "git-helper"
 
 // RunHelper carries out HelperCommand, given the arguments that follow it.
 func RunHelper(args []string, stdin io.Reader, stdout, stderr io.Writer) error {
-	return remote.RunHelper(args, stdin, stdout, stderr)
+	if len(args) == 0 {
+		return errors.New("this command is for git to run")
+	}
+	return gitssh.Relay(args[0], args[1:], gitssh.Streams{In: stdin, Out: stdout, Err: stderr})
 }
 
 // Blobs stores immutable bytes under their SHA-256, for all runs of one tree.
@@ -36,7 +41,7 @@ type Options struct {
 	StateDir string
 	Config   *pb.WorkspaceConfig
 	Blobs    Blobs
-	// Masker, if not nil, is given the repositories' credentials. Checkpoints hold none that it knows.
+	// Masker, if not nil, knows the credentials that checkpoints must not hold.
 	Masker *secret.Masker
 	// Warn, if set, is told once of each thing that checkpoints cannot keep as it is.
 	Warn func(text string)
@@ -53,10 +58,9 @@ type Workspace struct {
 	// snapshotPath is where the snapshot of a handoff goes, if there is one.
 	snapshotPath string
 	// invalid says what is wrong with the repositories, for Prepare to report.
-	invalid     error
-	credentials credentials
-	warnings    warnings
-	env         []string
+	invalid  error
+	warnings warnings
+	env      []string
 
 	mu     sync.Mutex
 	keeper *checkpoint.Keeper
@@ -74,7 +78,7 @@ func New(opts Options) *Workspace {
 		GitDir:         filepath.Join(opts.StateDir, "checkpoints.git"),
 		Blobs:          opts.Blobs,
 		MaxBytes:       opts.Config.GetMaxBytes(),
-		GitCredentials: w.readCredentials,
+		GitCredentials: func() []string { return nil },
 		Masker:         opts.Masker,
 	})
 	return w

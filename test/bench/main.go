@@ -39,6 +39,7 @@ var lines = []line{
 	{"acp-turn", measureACPTurn},
 	{"acp-wait", measureACPWait},
 	{"checkpoint", measureCheckpoint},
+	{"git", measureGit},
 	{"append", measureAppend},
 	{"list", measureListing},
 	{"view", measureViewing},

@@ -23,7 +23,7 @@ var gitTransports = map[string]harness.GitTransport{"HTTPS": harness.OverHTTPS, 
 // inClone is a run of script, in a clone of the forge's repository.
 func inClone(forge *harness.Forge, script string) v1.AgentRunSpec {
 	spec := scriptSpec("cd app\n" + script)
-	spec.Workspace = &v1.Workspace{Repositories: []v1.Repository{{URL: forge.URL, SecretName: "git"}}}
+	spec.Workspace = workspaceOf(forge)
 	return spec
 }
 
@@ -38,12 +38,12 @@ func TestAnAgentPushesBeforeAndAfterItsSecretIsRotated(t *testing.T) {
 				spec := inClone(forge, `
 					# The kubelet takes a moment to update the Secret's volume.
 					until git fetch -q || [ "$AGENTRUN_TURN" = 1 ]; do sleep 1; done
-					echo "$AGENTRUN_TURN" >>turns; git add .; git commit -qm work; git push -q origin HEAD:work
+					echo "$AGENTRUN_TURN" >>turns; git add .; git commit -qm work; git push -q origin HEAD:agentrun/a
 					if [ "$AGENTRUN_TURN" = 1 ]; then agentrun wait; else echo "leaks: [$(grep -rlE 'made-up|PRIVATE KEY' /workspace)]"; fi`)
 				spec.Image, spec.Workspace.GitIdentity = image, &v1.GitIdentity{Name: "Zoë O'Neil", Email: "zoe@example.com"}
 				ns.Run("a", spec)
 				waiting := ns.Await("a", harness.Waiting())
-				expect.Equal(t, "the author", forge.Ask("log", "-1", "--format=%an <%ae>", "work"), "Zoë O'Neil <zoe@example.com>")
+				expect.Equal(t, "the author", forge.Ask("log", "-1", "--format=%an <%ae>", "agentrun/a"), "Zoë O'Neil <zoe@example.com>")
 
 				secret := &corev1.Secret{}
 				ns.Get("git", secret)
@@ -54,7 +54,7 @@ func TestAnAgentPushesBeforeAndAfterItsSecretIsRotated(t *testing.T) {
 				done := ns.Succeeds("a").Status
 				expect.Equal(t, "the result", done.Result, "leaks: []")
 				expect.Equal(t, "the execution", done.Execution.Number, 1)
-				expect.Equal(t, "the pushed file", forge.Ask("show", "work:turns"), "1\n2")
+				expect.Equal(t, "the pushed file", forge.Ask("show", "agentrun/a:turns"), "1\n2")
 			})
 		}
 	}
@@ -110,7 +110,7 @@ func TestFilesBranchesAndUnpushedCommitsOutliveThePod(t *testing.T) {
 			head -c 100000 /dev/urandom >'odd  näme'; chmod +x 'odd  näme'; ln -s /etc/passwd link
 			echo outside >../outside
 		else
-			test ! -e ignored; git push -q origin topic
+			test ! -e ignored; git push -q origin topic:agentrun/a
 		fi
 		git log --format='%H %s' topic; git status --short --branch; cksum 'odd  näme'; stat -c %A 'odd  näme'; readlink link
 		cat ../outside /tmp/set-up`)
@@ -119,7 +119,7 @@ func TestFilesBranchesAndUnpushedCommitsOutliveThePod(t *testing.T) {
 	before := ns.Succeeds("a", harness.Execution(1, v1.ExecutionEnded)).Status.Result
 	ns.Send("a", "Again.")
 	expect.Equal(t, "the workspace", ns.Succeeds("a", harness.Turn(2)).Status.Result, before)
-	expect.Equal(t, "the pushed commit", forge.Ask("log", "-1", "--format=%s", "topic"), "unpushed")
+	expect.Equal(t, "the pushed commit", forge.Ask("log", "-1", "--format=%s", "agentrun/a"), "unpushed")
 }
 
 func TestAMergeConflictNamesItsFileAndKeepsBothSides(t *testing.T) {

@@ -22,7 +22,8 @@ type (
 		Actions map[string]lfsAction `json:"actions,omitempty"`
 	}
 	lfsAction struct {
-		Href string `json:"href"`
+		Href   string            `json:"href"`
+		Header map[string]string `json:"header,omitempty"`
 	}
 )
 
@@ -51,7 +52,7 @@ func (s *HTTPS) serveLFS(w http.ResponseWriter, r *http.Request, name, route str
 	case !isObject:
 		http.NotFound(w, r)
 	case id == "batch":
-		err = s.serveLFSBatch(w, name, body)
+		err = s.serveLFSBatch(w, r, name, body)
 	case r.Method == http.MethodPut:
 		err = os.WriteFile(s.repositories.lfsFile(lfsID(string(body))), body, 0o644)
 	default:
@@ -62,14 +63,18 @@ func (s *HTTPS) serveLFS(w http.ResponseWriter, r *http.Request, name, route str
 	}
 }
 
-func (s *HTTPS) serveLFSBatch(w http.ResponseWriter, name string, body []byte) error {
+func (s *HTTPS) serveLFSBatch(w http.ResponseWriter, r *http.Request, name string, body []byte) error {
 	var batch lfsBatch
 	if err := json.Unmarshal(body, &batch); err != nil {
 		return err
 	}
 	for i, object := range batch.Objects {
 		if _, err := os.Stat(s.repositories.lfsFile(object.OID)); batch.Operation == "download" || err != nil {
-			batch.Objects[i].Actions = map[string]lfsAction{batch.Operation: {Href: s.URL(name) + "/info/lfs/objects/" + object.OID}}
+			batch.Objects[i].Actions = map[string]lfsAction{batch.Operation: {
+				Href: s.URL(name) + "/info/lfs/objects/" + object.OID,
+				// Gitea hands the client's own credential back in this way.
+				Header: map[string]string{"Authorization": r.Header.Get("Authorization")},
+			}}
 		}
 	}
 	w.Header().Set("Content-Type", "application/vnd.git-lfs+json")

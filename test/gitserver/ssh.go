@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -31,7 +32,7 @@ StrictModes no
 UsePAM no
 DisableForwarding yes
 AcceptEnv GIT_PROTOCOL
-ForceCommand git-shell -c "$SSH_ORIGINAL_COMMAND"
+ForceCommand case $SSH_ORIGINAL_COMMAND in git-lfs-authenticate*) cat %[1]s/lfs ;; *) exec git-shell -c "$SSH_ORIGINAL_COMMAND" ;; esac
 `
 
 // SSH is OpenSSH's sshd, which admits one key.
@@ -86,6 +87,11 @@ func (r *Repositories) StartSSH(address string) *SSH {
 
 // URL returns a repository's URL.
 func (s *SSH) URL(name string) string { return s.origin + s.repositories.Path(name) }
+
+// OfferLFS has git-lfs-authenticate send clients to a repository's URL, with a token for it.
+func (s *SSH) OfferLFS(url, token string) {
+	s.write("lfs", fmt.Sprintf(`{"href": "%s/info/lfs", "header": {"Authorization": "Basic %s"}}`, url, base64.StdEncoding.EncodeToString([]byte("git:"+token))))
+}
 
 // RotateKey has the server admit a new key in place of the old, and returns it as PEM.
 func (s *SSH) RotateKey() string {

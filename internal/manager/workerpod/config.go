@@ -26,6 +26,9 @@ func translate(settings *v1.Settings) (*pb.WorkerConfig, secretNeeds) {
 		Command:   words(agentrun.Command(settings)),
 		Workspace: workspaceConfig(settings.Workspace, &needs),
 	}
+	if settings.Approvals != nil {
+		config.RequireApproval, config.ExceptCommands = settings.Approvals.Require, settings.Approvals.ExceptCommands
+	}
 	if len(config.GetCommand()) > 0 {
 		// A command agent gets none of the built-in agent's Secrets.
 		return config, needs
@@ -37,9 +40,6 @@ func translate(settings *v1.Settings) (*pb.WorkerConfig, secretNeeds) {
 		if acp != nil && acp.Preset == v1.PresetCodex {
 			config.Model.Api = pb.ModelConfig_API_OPENAI_RESPONSES
 		}
-	}
-	if settings.Approvals != nil {
-		config.RequireApproval = settings.Approvals.Require
 	}
 	for _, server := range settings.MCPServers {
 		config.McpServers = append(config.McpServers, &pb.McpServer{
@@ -86,7 +86,10 @@ func workspaceConfig(workspace *v1.Workspace, needs *secretNeeds) *pb.WorkspaceC
 		config.GitUserName, config.GitUserEmail = identity.Name, identity.Email
 	}
 	for _, repository := range workspace.Repositories {
-		translated := &pb.Repository{Url: repository.URL, Ref: repository.Ref, Path: repository.Path}
+		translated := &pb.Repository{
+			Url: repository.URL, Ref: repository.Ref, Path: repository.Path, Push: repository.Push, Fetch: repository.Fetch,
+			Depth: ptr.Deref(repository.Depth, 0), SkipSubmodules: !ptr.Deref(repository.Submodules, true),
+		}
 		if repository.SecretName != "" {
 			translated.CredentialsDir = needs.folder(repository.SecretName)
 		}

@@ -37,7 +37,10 @@ func addSecrets(spec *corev1.PodSpec, worker, agent *corev1.Container, settings 
 		source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}}
 		volume := corev1.Volume{Name: "agentrun-git-" + shortHash(name), VolumeSource: source}
 		mount(spec, worker, volume, credentialsDir(name))
-		mount(spec, agent, volume, credentialsDir(name))
+	}
+	// Git in kubectl exec then finds its way through the worker too.
+	if !slices.ContainsFunc(agent.Env, func(variable corev1.EnvVar) bool { return variable.Name == "GIT_CONFIG_SYSTEM" }) {
+		agent.Env = append(agent.Env, corev1.EnvVar{Name: "GIT_CONFIG_SYSTEM", Value: workerenv.GitConfig})
 	}
 }
 

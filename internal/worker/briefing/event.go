@@ -30,7 +30,12 @@ func Input(input *pb.Input) string {
 			return text
 		}
 	case pb.Input_KIND_APPROVAL:
-		if blank || !input.GetApproval().GetApproved() {
+		if outcome := input.GetApproval().GetOutcome(); outcome != "" {
+			if !blank {
+				outcome += "\nThe user's words: " + text
+			}
+			text = outcome
+		} else if blank || !input.GetApproval().GetApproved() {
 			return ""
 		}
 	case pb.Input_KIND_TIMEOUT:

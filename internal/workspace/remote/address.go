@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"errors"
+	"net"
 	"net/url"
 	"strings"
 	"unicode"
@@ -24,28 +25,41 @@ type Address struct {
 	Path string
 }
 
-// parseURL understands the forms that git does. It returns the URL without the
-// user name of HTTP, which may be a token. No error repeats the URL.
-func parseURL(raw string) (address Address, cleanURL, user string, err error) {
+// ParseAddress understands the forms of URL that git does. No error repeats the URL.
+func ParseAddress(raw string) (Address, error) {
+	parsed, err := parseURL(raw)
+	if err != nil {
+		return Address{}, err
+	}
+	return addressOf(parsed), nil
+}
+
+func addressOf(u *url.URL) Address { return NewAddress(u.Scheme, u.Hostname(), u.Port(), u.Path) }
+
+func parseURL(raw string) (*url.URL, error) {
 	if strings.ContainsFunc(raw, unicode.IsControl) || strings.HasPrefix(raw, "-") {
-		return Address{}, "", "", errors.New("its url holds a control character or starts with a dash")
+		return nil, errors.New("its url holds a control character or starts with a dash")
 	}
 	parsed, err := url.Parse(withScheme(raw))
 	if err != nil {
-		return Address{}, "", "", errors.New("its url cannot be parsed")
+		return nil, errors.New("its url cannot be parsed")
 	}
 	if _, known := defaultPorts[parsed.Scheme]; !known || (parsed.Hostname() == "") != (parsed.Scheme == schemeFile) {
-		return Address{}, "", "", errors.New("its url is not of the form https://host/path, ssh://user@host/path or user@host:path")
+		return nil, errors.New("its url is not of the form https://host/path, ssh://user@host/path or user@host:path")
 	}
 	if _, hasPassword := parsed.User.Password(); hasPassword {
-		return Address{}, "", "", errors.New("its url holds a password: put that in a Secret, and name it in secretName")
+		return nil, errors.New("its url holds a password: put that in a Secret, and name it in secretName")
 	}
-	address = NewAddress(parsed.Scheme, parsed.Hostname(), parsed.Port(), parsed.Path)
-	if user = parsed.User.Username(); !address.isHTTP() || parsed.User == nil {
-		return address, raw, "", nil
+	return parsed, nil
+}
+
+// hostPath returns the path as git sends it to the host.
+func hostPath(raw string, parsed *url.URL) string {
+	// In user@host:path, and in ssh://host/~user/path, the path is relative to a home folder.
+	if parsed.Scheme == schemeSSH && (withScheme(raw) != raw || strings.HasPrefix(parsed.Path, "/~")) {
+		return strings.TrimPrefix(parsed.Path, "/")
 	}
-	parsed.User = nil
-	return address, parsed.String(), user, nil
+	return parsed.Path
 }
 
 // withScheme spells out a local path, or the short form user@host:path.
@@ -65,15 +79,25 @@ func withScheme(raw string) string {
 
 // NewAddress returns the Address with these parts. The port may be empty.
 func NewAddress(scheme, host, port, path string) Address {
-	path = strings.TrimSuffix(strings.Trim(path, "/"), "/info/lfs")
-	path = strings.TrimSuffix(strings.TrimSuffix(path, ".git"), "/")
+	path = strings.TrimSuffix(strings.TrimSuffix(strings.Trim(path, "/"), ".git"), "/")
 	return Address{Scheme: scheme, Host: strings.ToLower(host), Port: cmp.Or(port, defaultPorts[scheme]), Path: path}
 }
 
-func (a Address) isHTTP() bool { return a.Scheme == schemeHTTP || a.Scheme == schemeHTTPS }
+// IsHTTP reports whether the scheme is HTTP or HTTPS.
+func (a Address) IsHTTP() bool { return a.Scheme == schemeHTTP || a.Scheme == schemeHTTPS }
 
-// sharesHost reports whether the credentials for a may be offered to other.
-func (a Address) sharesHost(other Address) bool {
+// IsSSH reports whether the scheme is SSH.
+func (a Address) IsSSH() bool { return a.Scheme == schemeSSH }
+
+// Origin returns the scheme, the host, and the port unless it is the default.
+func (a Address) Origin() string {
+	return a.Scheme + "://" + strings.TrimSuffix(net.JoinHostPort(a.Host, a.Port), ":"+defaultPorts[a.Scheme])
+}
+
+func (a Address) String() string { return a.Origin() + "/" + a.Path }
+
+// SharesHost reports whether the credentials for a may be offered to other.
+func (a Address) SharesHost(other Address) bool {
 	switch {
 	case a.Host != other.Host:
 		return false

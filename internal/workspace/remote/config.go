@@ -3,9 +3,8 @@ package remote
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"net"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 
 	"agentrun.dev/agentrun/internal/system/process"
 	"agentrun.dev/agentrun/internal/workspace/gitcmd"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 // The identity of a run that has not set one.
@@ -26,9 +26,10 @@ const (
 type Settings struct {
 	// Workspace is the workspace, and StateDir gets the configuration's files.
 	Workspace, StateDir string
-	Repositories        Repositories
+	// Proxy is nil if the run has no repositories.
+	Proxy               *pb.GitProxy
 	UserName, UserEmail string
-	// Helper is a command that calls RunHelper with its further arguments.
+	// Helper is a command that calls gitssh.Relay with its further arguments.
 	Helper []string
 }
 
@@ -42,21 +43,27 @@ func Configure(ctx context.Context, s Settings) (env []string, err error) {
 	env = []string{"GIT_CONFIG_SYSTEM=" + file, "GIT_CONFIG_NOSYSTEM=0", "GIT_TERMINAL_PROMPT=0"}
 	var c config
 	isSystem := true
-	if len(s.Repositories) > 0 {
+	if s.Proxy != nil {
 		if isSystem, err = knowsConfigSystem(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if isSystem {
-		c.set("include", "", "path", cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
+		c.set("include", "", "path", systemConfig(file))
 	} else {
 		env = append(env, "GIT_CONFIG_PARAMETERS="+process.ShellQuote("include.path="+file))
 	}
 	c.setDefaults(s)
-	if err := c.setAccess(s); err != nil {
-		return nil, err
-	}
+	c.setProxy(s)
 	return env, os.WriteFile(file, []byte(c.String()), 0o600)
+}
+
+// systemConfig returns the file that own stands in for. A pod's spec names own, for kubectl exec.
+func systemConfig(own string) string {
+	if file := os.Getenv("GIT_CONFIG_SYSTEM"); file != "" && file != own {
+		return file
+	}
+	return "/etc/gitconfig"
 }
 
 // knowsConfigSystem reports whether git is 2.32 or later.
@@ -86,6 +93,8 @@ func (c *config) set(section, subsection, key, value string) {
 func (c *config) setDefaults(s Settings) {
 	c.set("user", "", "name", cmp.Or(s.UserName, defaultUserName))
 	c.set("user", "", "email", cmp.Or(s.UserEmail, defaultUserEmail))
+	// Nobody is there to edit a message, as for git rebase --continue.
+	c.set("core", "", "editor", "true")
 	// The volume's top directory belongs to root.
 	c.set("safe", "", "directory", s.Workspace)
 	// In the background, these would move objects while a checkpoint reads them.
@@ -108,63 +117,23 @@ func hasLFS() bool {
 	return err == nil
 }
 
-func (c *config) setAccess(s Settings) error {
-	if len(s.Repositories) == 0 {
-		return nil
+func (c *config) setProxy(s Settings) {
+	if s.Proxy == nil {
+		return
 	}
-	list, err := json.Marshal(s.Repositories)
-	if err != nil {
-		return err
+	rewrites := s.Proxy.GetRewrites()
+	for _, prefix := range slices.Sorted(maps.Keys(rewrites)) {
+		c.set("url", rewrites[prefix], "insteadOf", prefix)
 	}
-	listFile := filepath.Join(s.StateDir, "repositories.json")
-	var helper string
-	for _, word := range append(slices.Clip(s.Helper), listFile) {
-		helper += process.ShellQuote(word) + " "
-	}
-	// Of equal matches git takes the last, so the first repository's host has to come last.
-	for i, r := range slices.Backward(s.Repositories) {
-		if r.Address.Scheme == schemeSSH || r.Secret.value(keyPrivateKey) != "" {
-			c.set("core", "", "sshCommand", helper+roleSSH)
-			c.set("ssh", "", "variant", schemeSSH)
+	// The loopback interface is not reached through the installation's proxy.
+	c.set("http", "http://"+s.Proxy.GetAddress(), "proxy", "")
+	c.set("lfs", "http://"+s.Proxy.GetAddress(), "locksverify", "false")
+	if s.Proxy.GetSsh() {
+		var words []string
+		for _, word := range append(slices.Clip(s.Helper), s.Proxy.GetAddress()) {
+			words = append(words, process.ShellQuote(word))
 		}
-		if r.Secret == "" || r.Address.Host == "" {
-			continue
-		}
-		// The empty value drops the image's helpers, which git would tell the password.
-		c.set("credential", r.origin(), "helper", "")
-		c.set("credential", r.origin(), "helper", "!"+helper+roleCredential)
-		c.set("credential", r.origin(), "useHttpPath", "true")
-		if err := c.setCA(r, filepath.Join(s.StateDir, fmt.Sprintf("ca-%d.crt", i))); err != nil {
-			return err
-		}
+		c.set("core", "", "sshCommand", strings.Join(words, " "))
+		c.set("ssh", "", "variant", schemeSSH)
 	}
-	return os.WriteFile(listFile, list, 0o600)
-}
-
-func (c *config) setCA(r Repository, spareFile string) error {
-	file, certificates := r.Secret.file(keyCA), r.Secret.raw(keyCA)
-	if certificates == "" {
-		return nil
-	}
-	// git-lfs stumbles on the mark. The copy lasts for the execution.
-	if strings.HasPrefix(certificates, byteOrderMark) {
-		file = spareFile
-		if err := os.WriteFile(file, []byte(r.Secret.value(keyCA)+"\n"), 0o600); err != nil {
-			return err
-		}
-	}
-	c.set("http", r.origin()+"/", "sslCAInfo", file)
-	if r.Address.isHTTP() {
-		c.set("http", r.URL, "sslCAInfo", file)
-	}
-	return nil
-}
-
-// origin returns the start of the HTTP URLs that the repository's Secret serves.
-func (r Repository) origin() string {
-	a := r.Address
-	if !a.isHTTP() {
-		a = NewAddress(schemeHTTPS, a.Host, "", "")
-	}
-	return a.Scheme + "://" + strings.TrimSuffix(net.JoinHostPort(a.Host, a.Port), ":"+defaultPorts[a.Scheme])
 }

@@ -14,6 +14,7 @@ const (
 	CauseHostKey     Cause = "the host's key is not the known one: check known_hosts in the Secret"
 	CauseCertificate Cause = "the host's certificate is not trusted: put its CA into the Secret as ca.crt"
 	CauseCredential  Cause = "the credential is missing or was refused: check secretName and the Secret"
+	CauseNotServed   Cause = "a submodule is not one of the default branch's: add its URL to fetch, or set submodules to false"
 	CauseRef         Cause = "the ref was not found: check that it is a branch, tag or full commit id"
 	CauseUnreachable Cause = "the host cannot be reached: check the url and the pod's network"
 	CauseURL         Cause = "the repository was not found: check the url, and that the credential may read it"
@@ -39,6 +40,7 @@ var symptoms = []struct {
 }{
 	{CauseHostKey, []string{"host key verification failed"}},
 	{CauseCertificate, []string{"certificate verif", "ssl certificate", "x509:", "ssl: certificate", "ca cert"}},
+	{CauseNotServed, []string{"credential does not serve"}},
 	{CauseCredential, []string{"authentication failed", "could not read username", "permission denied (", "error: 401", "error: 403"}},
 	{CauseRef, []string{"couldn't find remote ref", "not our ref", "unadvertised object", "invalid refspec"}},
 	{CauseUnreachable, []string{

@@ -1,10 +1,11 @@
-// Package remote clones a run's repositories, and gives git their credentials.
+// Package remote clones a run's repositories, and points git at the proxy that holds their credentials.
 package remote
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -22,12 +23,21 @@ type Repository struct {
 	// URL holds no credential.
 	URL     string
 	Address Address
-	// User is the user name that was given in an HTTP URL.
-	User string
-	Ref  string
+	// Given is the URL as the settings have it. Over HTTP, its user name may be a token.
+	Given *url.URL
+	// HostPath is the URL's path as git sends it to the host.
+	HostPath string
+	Ref      string
+	// Depth is 0 for the whole history.
+	Depth          int32
+	SkipSubmodules bool
 	// Path is relative to the workspace, and Dir is the same made absolute.
 	Path, Dir string
-	Secret    Secret
+	// SecretDir is where the worker has its Secret, or empty.
+	SecretDir string
+	// Push holds patterns of refs, and Fetch patterns of an Address's Path on the same host.
+	Push, Fetch       []string
+	PullRequestBranch string
 }
 
 // Repositories holds a run's repositories, each after any that contains it.
@@ -52,9 +62,24 @@ func Resolve(dir string, configs []*pb.Repository) (Repositories, error) {
 }
 
 func resolve(dir string, config *pb.Repository) (Repository, error) {
-	address, url, user, err := parseURL(strings.TrimSpace(config.GetUrl()))
+	raw := strings.TrimSpace(config.GetUrl())
+	given, err := parseURL(raw)
 	if err != nil {
 		return Repository{}, err
+	}
+	address, cleanURL := addressOf(given), raw
+	if address.IsHTTP() && given.User != nil {
+		withoutUser := *given
+		withoutUser.User = nil
+		cleanURL = withoutUser.String()
+	}
+	var fetch []string
+	for i, pattern := range config.GetFetch() {
+		other, err := ParseAddress(strings.TrimSpace(pattern))
+		if err != nil || !address.SharesHost(other) {
+			return Repository{}, fmt.Errorf("its fetch[%d] must be a URL at %s, since a credential goes to no other host", i, address.Origin())
+		}
+		fetch = append(fetch, other.Path)
 	}
 	ref := strings.TrimSpace(config.GetRef())
 	if strings.HasPrefix(ref, "-") || strings.ContainsAny(ref, ":* ") || strings.ContainsFunc(ref, unicode.IsControl) {
@@ -65,8 +90,10 @@ func resolve(dir string, config *pb.Repository) (Repository, error) {
 		return Repository{}, fmt.Errorf("its path %q must be relative, stay within %s and not lead into a .git", config.GetPath(), dir)
 	}
 	return Repository{
-		URL: url, Address: address, User: user, Ref: ref,
-		Path: place, Dir: filepath.Join(dir, place), Secret: Secret(config.GetCredentialsDir()),
+		URL: cleanURL, Address: address, Given: given, HostPath: hostPath(raw, given),
+		Ref: ref, Depth: config.GetDepth(), SkipSubmodules: config.GetSkipSubmodules(),
+		Path: place, Dir: filepath.Join(dir, place), SecretDir: config.GetCredentialsDir(),
+		Push: config.GetPush(), Fetch: fetch, PullRequestBranch: config.GetPullRequestBranch(),
 	}, nil
 }
 
@@ -76,42 +103,4 @@ func (rs Repositories) Paths() (paths []string) {
 		paths = append(paths, r.Path)
 	}
 	return paths
-}
-
-// Credentials returns the values of all their Secrets that must not be shown.
-func (rs Repositories) Credentials() (values []string) {
-	for _, r := range rs {
-		values = append(values, r.credentials()...)
-	}
-	return values
-}
-
-// choose picks the repository whose Secret serves an address, for a git command
-// that runs in workDir. One at that very address comes first. A submodule gets
-// that of the repository around it, and anything else that of its nearest neighbour.
-func (rs Repositories) choose(address Address, workDir string, serves func(Repository) bool) (Repository, bool) {
-	candidates := slices.DeleteFunc(slices.Clone(rs), func(r Repository) bool { return !r.Address.sharesHost(address) || !serves(r) })
-	if len(candidates) == 0 {
-		return Repository{}, false
-	}
-	rank := func(r Repository) []int {
-		var same, around int
-		if r.Address.Path == address.Path {
-			same = 1
-		}
-		if strings.HasPrefix(workDir+"/", r.Dir+"/") {
-			around = len(r.Dir)
-		}
-		return []int{same, around, commonNames(r.Address.Path, address.Path)}
-	}
-	return slices.MaxFunc(candidates, func(a, b Repository) int { return slices.Compare(rank(a), rank(b)) }), true
-}
-
-// commonNames counts the leading names that two paths share.
-func commonNames(a, b string) (n int) {
-	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
-	for n < min(len(as), len(bs)) && as[n] == bs[n] {
-		n++
-	}
-	return n
 }

@@ -40,27 +40,19 @@ func TestBadSettingsAreRefusedWithoutRepeatingAPassword(t *testing.T) {
 }
 
 func TestACredentialIsOfferedOnlyToItsOwnHost(t *testing.T) {
-	repositories, err := Resolve("/w", []*pb.Repository{
-		{Url: "https://forge.test/team/app"}, {Url: "https://forge.test/other/site"}, {Url: "git@keys.test:tool"},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, test := range []struct{ name, request, workDir, want string }{
-		{"its own address", "protocol=https\nhost=FORGE.test:443\npath=other/site.git/info/lfs", "/w/app", "site"},
-		{"a submodule", "protocol=https\nhost=forge.test\npath=team/lib", "/w/site/lib", "site"},
-		{"a neighbour", "protocol=https\nhost=forge.test\npath=other/lib", "/w", "site"},
-		{"any other on the host", "protocol=https\nhost=forge.test\npath=x", "/w", "app"},
-		{"HTTPS beside SSH", "protocol=https\nhost=keys.test", "/w", "tool"},
-		{"not in the clear", "protocol=http\nhost=forge.test", "/w/app", ""},
-		{"not on another port", "protocol=https\nhost=forge.test:8443", "/w/app", ""},
-		{"not a longer name", "protocol=https\nhost=forge.test.other.test", "/w/app", ""},
-		{"not a subdomain", "protocol=https\nhost=x.forge.test", "/w/app", ""},
-		{"not with two hosts", "protocol=https\nhost=other.test\nhost=forge.test", "/w/app", ""},
+	for _, test := range []struct {
+		name, own, other string
+		want             bool
+	}{
+		{"its own host, however it is spelled", "https://forge.test/app", "https://FORGE.test:443/lib", true},
+		{"HTTPS beside SSH", "git@forge.test:app", "https://forge.test/lib", true},
+		{"not in the clear", "https://forge.test/app", "http://forge.test/app", false},
+		{"not on another port", "https://forge.test/app", "https://forge.test:8443/app", false},
+		{"not a longer name", "https://forge.test/app", "https://forge.test.other.test/app", false},
+		{"not a subdomain", "https://forge.test/app", "https://x.forge.test/app", false},
 	} {
-		got, _ := repositories.choose(parseCredentialRequest(strings.NewReader(test.request)), test.workDir, func(Repository) bool { return true })
-		if got.Path != test.want {
-			t.Errorf("%s: chose %q, want %q", test.name, got.Path, test.want)
+		if _, err := resolve("/w", &pb.Repository{Url: test.own, Fetch: []string{test.other}}); (err == nil) != test.want {
+			t.Errorf("%s: got %v", test.name, err)
 		}
 	}
 }
@@ -74,17 +66,6 @@ func FuzzResolve(f *testing.F) {
 		r, err := resolve("/w", &pb.Repository{Url: url, Path: path})
 		if err == nil && (!strings.HasPrefix(filepath.Clean(r.Dir)+"/", "/w/") || strings.HasPrefix(r.URL, "-") || strings.ContainsAny(r.URL, "\r\n")) {
 			t.Errorf("accepted %+v", r)
-		}
-	})
-}
-
-func FuzzParseCredentialRequest(f *testing.F) {
-	f.Add("protocol=https\nhost=forge.test\npath=app.git\n\n")
-	f.Add("host=[::1]:1\r\nhost\n=")
-	own := NewAddress(schemeHTTPS, "forge.test", "", "app")
-	f.Fuzz(func(t *testing.T, request string) {
-		if own.sharesHost(parseCredentialRequest(strings.NewReader(request))) && !strings.Contains(strings.ToLower(request), own.Host) {
-			t.Error("a request for another host gets the credential")
 		}
 	})
 }

@@ -9,11 +9,12 @@
 package agentrunv1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -1575,6 +1576,94 @@ func (x *GetChildFilesResponse) GetCheckpoint() string {
 	return ""
 }
 
+type IsDescendantRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunName       string                 `protobuf:"bytes,1,opt,name=run_name,json=runName,proto3" json:"run_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IsDescendantRequest) Reset() {
+	*x = IsDescendantRequest{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IsDescendantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IsDescendantRequest) ProtoMessage() {}
+
+func (x *IsDescendantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IsDescendantRequest.ProtoReflect.Descriptor instead.
+func (*IsDescendantRequest) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *IsDescendantRequest) GetRunName() string {
+	if x != nil {
+		return x.RunName
+	}
+	return ""
+}
+
+type IsDescendantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Descendant    bool                   `protobuf:"varint,1,opt,name=descendant,proto3" json:"descendant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IsDescendantResponse) Reset() {
+	*x = IsDescendantResponse{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IsDescendantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IsDescendantResponse) ProtoMessage() {}
+
+func (x *IsDescendantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IsDescendantResponse.ProtoReflect.Descriptor instead.
+func (*IsDescendantResponse) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *IsDescendantResponse) GetDescendant() bool {
+	if x != nil {
+		return x.Descendant
+	}
+	return false
+}
+
 type PutBlobRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
@@ -1588,7 +1677,7 @@ type PutBlobRequest struct {
 
 func (x *PutBlobRequest) Reset() {
 	*x = PutBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1600,7 +1689,7 @@ func (x *PutBlobRequest) String() string {
 func (*PutBlobRequest) ProtoMessage() {}
 
 func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1702,7 @@ func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobRequest.ProtoReflect.Descriptor instead.
 func (*PutBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PutBlobRequest) GetData() []byte {
@@ -1647,7 +1736,7 @@ type PutBlobResponse struct {
 
 func (x *PutBlobResponse) Reset() {
 	*x = PutBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1748,7 @@ func (x *PutBlobResponse) String() string {
 func (*PutBlobResponse) ProtoMessage() {}
 
 func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +1761,7 @@ func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobResponse.ProtoReflect.Descriptor instead.
 func (*PutBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{26}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PutBlobResponse) GetId() string {
@@ -1691,7 +1780,7 @@ type GetBlobRequest struct {
 
 func (x *GetBlobRequest) Reset() {
 	*x = GetBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1792,7 @@ func (x *GetBlobRequest) String() string {
 func (*GetBlobRequest) ProtoMessage() {}
 
 func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1805,7 @@ func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{27}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetBlobRequest) GetId() string {
@@ -1735,7 +1824,7 @@ type GetBlobResponse struct {
 
 func (x *GetBlobResponse) Reset() {
 	*x = GetBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1747,7 +1836,7 @@ func (x *GetBlobResponse) String() string {
 func (*GetBlobResponse) ProtoMessage() {}
 
 func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1760,7 +1849,7 @@ func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobResponse.ProtoReflect.Descriptor instead.
 func (*GetBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{28}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetBlobResponse) GetData() []byte {
@@ -1779,7 +1868,7 @@ type ShowDraftRequest struct {
 
 func (x *ShowDraftRequest) Reset() {
 	*x = ShowDraftRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1880,7 @@ func (x *ShowDraftRequest) String() string {
 func (*ShowDraftRequest) ProtoMessage() {}
 
 func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1893,7 @@ func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftRequest.ProtoReflect.Descriptor instead.
 func (*ShowDraftRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{29}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ShowDraftRequest) GetDraft() *Draft {
@@ -1824,7 +1913,7 @@ type ShowDraftResponse struct {
 
 func (x *ShowDraftResponse) Reset() {
 	*x = ShowDraftResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1836,7 +1925,7 @@ func (x *ShowDraftResponse) String() string {
 func (*ShowDraftResponse) ProtoMessage() {}
 
 func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1849,7 +1938,7 @@ func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftResponse.ProtoReflect.Descriptor instead.
 func (*ShowDraftResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{30}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ShowDraftResponse) GetViewed() bool {
@@ -1868,7 +1957,7 @@ type ReportRequest_SetupEnded struct {
 
 func (x *ReportRequest_SetupEnded) Reset() {
 	*x = ReportRequest_SetupEnded{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1880,7 +1969,7 @@ func (x *ReportRequest_SetupEnded) String() string {
 func (*ReportRequest_SetupEnded) ProtoMessage() {}
 
 func (x *ReportRequest_SetupEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1906,7 +1995,7 @@ type ReportRequest_TurnTaken struct {
 
 func (x *ReportRequest_TurnTaken) Reset() {
 	*x = ReportRequest_TurnTaken{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +2007,7 @@ func (x *ReportRequest_TurnTaken) String() string {
 func (*ReportRequest_TurnTaken) ProtoMessage() {}
 
 func (x *ReportRequest_TurnTaken) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +2042,7 @@ type ReportRequest_Leaving struct {
 
 func (x *ReportRequest_Leaving) Reset() {
 	*x = ReportRequest_Leaving{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1965,7 +2054,7 @@ func (x *ReportRequest_Leaving) String() string {
 func (*ReportRequest_Leaving) ProtoMessage() {}
 
 func (x *ReportRequest_Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2005,7 +2094,7 @@ type SpawnRequest_Child struct {
 
 func (x *SpawnRequest_Child) Reset() {
 	*x = SpawnRequest_Child{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2017,7 +2106,7 @@ func (x *SpawnRequest_Child) String() string {
 func (*SpawnRequest_Child) ProtoMessage() {}
 
 func (x *SpawnRequest_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2061,7 +2150,7 @@ type SpawnResponse_Result struct {
 
 func (x *SpawnResponse_Result) Reset() {
 	*x = SpawnResponse_Result{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2073,7 +2162,7 @@ func (x *SpawnResponse_Result) String() string {
 func (*SpawnResponse_Result) ProtoMessage() {}
 
 func (x *SpawnResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +2324,13 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\x0fbase_checkpoint\x18\x02 \x01(\tR\x0ebaseCheckpoint\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x03 \x01(\tR\n" +
-	"checkpoint\"H\n" +
+	"checkpoint\"0\n" +
+	"\x13IsDescendantRequest\x12\x19\n" +
+	"\brun_name\x18\x01 \x01(\tR\arunName\"6\n" +
+	"\x14IsDescendantResponse\x12\x1e\n" +
+	"\n" +
+	"descendant\x18\x01 \x01(\bR\n" +
+	"descendant\"H\n" +
 	"\x0ePutBlobRequest\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -2249,7 +2344,7 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\x10ShowDraftRequest\x12(\n" +
 	"\x05draft\x18\x01 \x01(\v2\x12.agentrun.v1.DraftR\x05draft\"+\n" +
 	"\x11ShowDraftResponse\x12\x16\n" +
-	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\xa9\b\n" +
+	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\xfe\b\n" +
 	"\rWorkerService\x12J\n" +
 	"\tGetConfig\x12\x1d.agentrun.v1.GetConfigRequest\x1a\x1e.agentrun.v1.GetConfigResponse\x12[\n" +
 	"\x0eReadTranscript\x12\".agentrun.v1.ReadTranscriptRequest\x1a#.agentrun.v1.ReadTranscriptResponse0\x01\x12A\n" +
@@ -2261,7 +2356,8 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\vPrepareWait\x12\x1f.agentrun.v1.PrepareWaitRequest\x1a .agentrun.v1.PrepareWaitResponse\x12>\n" +
 	"\x05Spawn\x12\x19.agentrun.v1.SpawnRequest\x1a\x1a.agentrun.v1.SpawnResponse\x12;\n" +
 	"\x04Send\x12\x18.agentrun.v1.SendRequest\x1a\x19.agentrun.v1.SendResponse\x12V\n" +
-	"\rGetChildFiles\x12!.agentrun.v1.GetChildFilesRequest\x1a\".agentrun.v1.GetChildFilesResponse\x12F\n" +
+	"\rGetChildFiles\x12!.agentrun.v1.GetChildFilesRequest\x1a\".agentrun.v1.GetChildFilesResponse\x12S\n" +
+	"\fIsDescendant\x12 .agentrun.v1.IsDescendantRequest\x1a!.agentrun.v1.IsDescendantResponse\x12F\n" +
 	"\aPutBlob\x12\x1b.agentrun.v1.PutBlobRequest\x1a\x1c.agentrun.v1.PutBlobResponse(\x01\x12F\n" +
 	"\aGetBlob\x12\x1b.agentrun.v1.GetBlobRequest\x1a\x1c.agentrun.v1.GetBlobResponse0\x01\x12J\n" +
 	"\tShowDraft\x12\x1d.agentrun.v1.ShowDraftRequest\x1a\x1e.agentrun.v1.ShowDraftResponseB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
@@ -2279,7 +2375,7 @@ func file_agentrun_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_agentrun_v1_worker_proto_goTypes = []any{
 	(RunState_Mode)(0),               // 0: agentrun.v1.RunState.Mode
 	(ReportRequest_Leaving_Cause)(0), // 1: agentrun.v1.ReportRequest.Leaving.Cause
@@ -2308,52 +2404,54 @@ var file_agentrun_v1_worker_proto_goTypes = []any{
 	(*SendResponse)(nil),             // 24: agentrun.v1.SendResponse
 	(*GetChildFilesRequest)(nil),     // 25: agentrun.v1.GetChildFilesRequest
 	(*GetChildFilesResponse)(nil),    // 26: agentrun.v1.GetChildFilesResponse
-	(*PutBlobRequest)(nil),           // 27: agentrun.v1.PutBlobRequest
-	(*PutBlobResponse)(nil),          // 28: agentrun.v1.PutBlobResponse
-	(*GetBlobRequest)(nil),           // 29: agentrun.v1.GetBlobRequest
-	(*GetBlobResponse)(nil),          // 30: agentrun.v1.GetBlobResponse
-	(*ShowDraftRequest)(nil),         // 31: agentrun.v1.ShowDraftRequest
-	(*ShowDraftResponse)(nil),        // 32: agentrun.v1.ShowDraftResponse
-	(*ReportRequest_SetupEnded)(nil), // 33: agentrun.v1.ReportRequest.SetupEnded
-	(*ReportRequest_TurnTaken)(nil),  // 34: agentrun.v1.ReportRequest.TurnTaken
-	(*ReportRequest_Leaving)(nil),    // 35: agentrun.v1.ReportRequest.Leaving
-	(*SpawnRequest_Child)(nil),       // 36: agentrun.v1.SpawnRequest.Child
-	(*SpawnResponse_Result)(nil),     // 37: agentrun.v1.SpawnResponse.Result
-	(*WorkerConfig)(nil),             // 38: agentrun.v1.WorkerConfig
-	(*Segment)(nil),                  // 39: agentrun.v1.Segment
-	(*Input)(nil),                    // 40: agentrun.v1.Input
-	(*Usage)(nil),                    // 41: agentrun.v1.Usage
-	(*TurnEnded)(nil),                // 42: agentrun.v1.TurnEnded
-	(*Failure)(nil),                  // 43: agentrun.v1.Failure
-	(*TurnEnded_OverBudget)(nil),     // 44: agentrun.v1.TurnEnded.OverBudget
-	(*ToolUse)(nil),                  // 45: agentrun.v1.ToolUse
-	(*WaitForEvents)(nil),            // 46: agentrun.v1.WaitForEvents
-	(*ToolCall)(nil),                 // 47: agentrun.v1.ToolCall
-	(*Draft)(nil),                    // 48: agentrun.v1.Draft
+	(*IsDescendantRequest)(nil),      // 27: agentrun.v1.IsDescendantRequest
+	(*IsDescendantResponse)(nil),     // 28: agentrun.v1.IsDescendantResponse
+	(*PutBlobRequest)(nil),           // 29: agentrun.v1.PutBlobRequest
+	(*PutBlobResponse)(nil),          // 30: agentrun.v1.PutBlobResponse
+	(*GetBlobRequest)(nil),           // 31: agentrun.v1.GetBlobRequest
+	(*GetBlobResponse)(nil),          // 32: agentrun.v1.GetBlobResponse
+	(*ShowDraftRequest)(nil),         // 33: agentrun.v1.ShowDraftRequest
+	(*ShowDraftResponse)(nil),        // 34: agentrun.v1.ShowDraftResponse
+	(*ReportRequest_SetupEnded)(nil), // 35: agentrun.v1.ReportRequest.SetupEnded
+	(*ReportRequest_TurnTaken)(nil),  // 36: agentrun.v1.ReportRequest.TurnTaken
+	(*ReportRequest_Leaving)(nil),    // 37: agentrun.v1.ReportRequest.Leaving
+	(*SpawnRequest_Child)(nil),       // 38: agentrun.v1.SpawnRequest.Child
+	(*SpawnResponse_Result)(nil),     // 39: agentrun.v1.SpawnResponse.Result
+	(*WorkerConfig)(nil),             // 40: agentrun.v1.WorkerConfig
+	(*Segment)(nil),                  // 41: agentrun.v1.Segment
+	(*Input)(nil),                    // 42: agentrun.v1.Input
+	(*Usage)(nil),                    // 43: agentrun.v1.Usage
+	(*TurnEnded)(nil),                // 44: agentrun.v1.TurnEnded
+	(*Failure)(nil),                  // 45: agentrun.v1.Failure
+	(*TurnEnded_OverBudget)(nil),     // 46: agentrun.v1.TurnEnded.OverBudget
+	(*ToolUse)(nil),                  // 47: agentrun.v1.ToolUse
+	(*WaitForEvents)(nil),            // 48: agentrun.v1.WaitForEvents
+	(*ToolCall)(nil),                 // 49: agentrun.v1.ToolCall
+	(*Draft)(nil),                    // 50: agentrun.v1.Draft
 }
 var file_agentrun_v1_worker_proto_depIdxs = []int32{
-	38, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
-	39, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
-	40, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
+	40, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
+	41, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
+	42, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
 	10, // 3: agentrun.v1.WatchResponse.state:type_name -> agentrun.v1.RunState
 	0,  // 4: agentrun.v1.RunState.mode:type_name -> agentrun.v1.RunState.Mode
-	41, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
+	43, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
 	12, // 6: agentrun.v1.Progress.store_trouble:type_name -> agentrun.v1.StoreTrouble
 	11, // 7: agentrun.v1.ReportRequest.progress:type_name -> agentrun.v1.Progress
-	33, // 8: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
-	34, // 9: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
-	42, // 10: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
-	35, // 11: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
-	43, // 12: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
+	35, // 8: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
+	36, // 9: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
+	44, // 10: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
+	37, // 11: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
+	45, // 12: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
 	10, // 13: agentrun.v1.ReportResponse.state:type_name -> agentrun.v1.RunState
-	41, // 14: agentrun.v1.AskBudgetRequest.usage:type_name -> agentrun.v1.Usage
-	44, // 15: agentrun.v1.AskBudgetResponse.refusal:type_name -> agentrun.v1.TurnEnded.OverBudget
-	45, // 16: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
-	46, // 17: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
-	47, // 18: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
-	36, // 19: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
-	37, // 20: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
-	48, // 21: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
+	43, // 14: agentrun.v1.AskBudgetRequest.usage:type_name -> agentrun.v1.Usage
+	46, // 15: agentrun.v1.AskBudgetResponse.refusal:type_name -> agentrun.v1.TurnEnded.OverBudget
+	47, // 16: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
+	48, // 17: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
+	49, // 18: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
+	38, // 19: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
+	39, // 20: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
+	50, // 21: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
 	1,  // 22: agentrun.v1.ReportRequest.Leaving.cause:type_name -> agentrun.v1.ReportRequest.Leaving.Cause
 	2,  // 23: agentrun.v1.WorkerService.GetConfig:input_type -> agentrun.v1.GetConfigRequest
 	4,  // 24: agentrun.v1.WorkerService.ReadTranscript:input_type -> agentrun.v1.ReadTranscriptRequest
@@ -2366,25 +2464,27 @@ var file_agentrun_v1_worker_proto_depIdxs = []int32{
 	21, // 31: agentrun.v1.WorkerService.Spawn:input_type -> agentrun.v1.SpawnRequest
 	23, // 32: agentrun.v1.WorkerService.Send:input_type -> agentrun.v1.SendRequest
 	25, // 33: agentrun.v1.WorkerService.GetChildFiles:input_type -> agentrun.v1.GetChildFilesRequest
-	27, // 34: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
-	29, // 35: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
-	31, // 36: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
-	3,  // 37: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
-	5,  // 38: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
-	7,  // 39: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
-	9,  // 40: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
-	14, // 41: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
-	16, // 42: agentrun.v1.WorkerService.AskBudget:output_type -> agentrun.v1.AskBudgetResponse
-	18, // 43: agentrun.v1.WorkerService.GetAttachment:output_type -> agentrun.v1.GetAttachmentResponse
-	20, // 44: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
-	22, // 45: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
-	24, // 46: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
-	26, // 47: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
-	28, // 48: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
-	30, // 49: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
-	32, // 50: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
-	37, // [37:51] is the sub-list for method output_type
-	23, // [23:37] is the sub-list for method input_type
+	27, // 34: agentrun.v1.WorkerService.IsDescendant:input_type -> agentrun.v1.IsDescendantRequest
+	29, // 35: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
+	31, // 36: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
+	33, // 37: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
+	3,  // 38: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
+	5,  // 39: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
+	7,  // 40: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
+	9,  // 41: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
+	14, // 42: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
+	16, // 43: agentrun.v1.WorkerService.AskBudget:output_type -> agentrun.v1.AskBudgetResponse
+	18, // 44: agentrun.v1.WorkerService.GetAttachment:output_type -> agentrun.v1.GetAttachmentResponse
+	20, // 45: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
+	22, // 46: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
+	24, // 47: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
+	26, // 48: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
+	28, // 49: agentrun.v1.WorkerService.IsDescendant:output_type -> agentrun.v1.IsDescendantResponse
+	30, // 50: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
+	32, // 51: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
+	34, // 52: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
+	38, // [38:53] is the sub-list for method output_type
+	23, // [23:38] is the sub-list for method input_type
 	23, // [23:23] is the sub-list for extension type_name
 	23, // [23:23] is the sub-list for extension extendee
 	0,  // [0:23] is the sub-list for field type_name
@@ -2410,7 +2510,7 @@ func file_agentrun_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_worker_proto_rawDesc), len(file_agentrun_v1_worker_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   36,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

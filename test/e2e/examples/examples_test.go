@@ -119,10 +119,11 @@ func aSelfHostedModelNeedsNoKey(t *testing.T, r *reader) {
 
 func nothingIsPushedBeforeTheApproval(t *testing.T, r *reader) {
 	const push = "cd app && git add VERSION && git commit -m Release && git tag v1.0.0 && git push origin v1.0.0"
-	forge, _ := r.withRepository("approval.yaml", modelserver.Steps(writeFile("app/VERSION", "1.0.0"), harness.Shell(push), modelserver.Say("Released.")))
+	// The push is refused until it is approved, which withRepository's model would take for a failure.
+	forge, _ := r.withRepository("approval.yaml", modelserver.Steps(writeFile("app/VERSION", "1.0.0"), harness.Shell(push+" || true"), modelserver.Say("Released.")))
 	r.follow("apply")
 	r.follow("wait")
-	expect.Text(t, "what is to be approved", r.follow("get"), "git push origin v1.0.0")
+	expect.Text(t, "what is to be approved", r.follow("get"), "push refs/tags/v1.0.0", `"Release"`)
 	expect.Equal(t, "the tags before the approval", forge.Ask("tag"), "")
 	r.follow("approve")
 	r.Succeeds("release")

@@ -94,7 +94,7 @@ func TestOperatorAndWorkersFitACompanysCluster(t *testing.T) {
 	spec := v1.AgentRunSpec{Prompt: "Begin.", Settings: model.Settings()}
 	spec.MCPServers = []v1.MCPServer{{Name: "docs", URL: outsideURL + "/mcp"}}
 	spec.Workspace = &v1.Workspace{
-		Repositories: []v1.Repository{{URL: s.publish(git.URL("app"), git.CA), SecretName: "git"}},
+		Repositories: []v1.Repository{{URL: s.publish(git.URL("app"), git.CA), SecretName: "git", Push: []string{"main"}}},
 		Setup:        []string{"git -C app fetch"},
 	}
 	ns.Run("a", spec)

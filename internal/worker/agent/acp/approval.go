@@ -54,7 +54,7 @@ func (t *turn) goOnFromApproval(ctx context.Context) (*pb.TurnEnded, error) {
 func (t *turn) applyApproval(ctx context.Context) error {
 	request := unanswered(t.worker.Transcript())
 	decision := approval.Decision(t.worker.Inputs(), request.GetId())
-	if request == nil || decision == nil {
+	if request == nil || decision == nil || approval.IsForPush(request) {
 		return nil
 	}
 	name, arguments, _ := strings.Cut(request.GetText(), " ")

@@ -60,7 +60,7 @@ func (t *turn) choose(options []protocol.PermissionOption, allow bool) protocol.
 	if allow {
 		kinds[0] = protocol.PermissionOptionKindAllowOnce
 	}
-	if allow && len(t.approvals) == 0 {
+	if allow && !t.approvals.GuardTools() {
 		kinds = append(kinds, protocol.PermissionOptionKindAllowAlways)
 	}
 	for _, kind := range kinds {
@@ -85,7 +85,7 @@ func (t *turn) onCheck(ctx context.Context, check toolserver.Call) (*pb.TurnEnde
 // decide answers for a call, or holds it and ends the turn for a user to answer.
 func (t *turn) decide(ctx context.Context, held *heldCall) (*pb.TurnEnded, error) {
 	t.recordText()
-	if !t.needsApproval(held.use.GetName()) {
+	if !t.needsApproval(held.use.GetName()) || approval.IsExcepted(t.options.Config, held.use) {
 		return nil, t.allow(ctx, held)
 	}
 	text, err := approval.Describe(held.use)

@@ -72,7 +72,7 @@ func (a *Agent) presetRun(r *running) preset.Run {
 	if a.proxy != nil {
 		run.URL, run.Token = a.proxy.URL, a.proxy.Token
 	}
-	if len(a.approvals) > 0 {
+	if a.approvals.GuardTools() {
 		// A hook that fails in any other way than with 2 and a reason lets the tool run.
 		run.Hook = fmt.Sprintf("%s %s %s || { echo 'the worker did not answer' >&2; exit 2; }",
 			process.ShellQuote(r.sandbox.Program), RelayCommand, process.ShellQuote(r.server.HookSocket))

@@ -10,11 +10,12 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"agentrun.dev/agentrun/internal/protocol/tools"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// maxBytes is what a run's status shows of a blocked action.
-const maxBytes = 16 << 10
+// MaxBytes is what a run's status shows of a blocked action.
+const MaxBytes = 16 << 10
 
 // Patterns match the names of the tools that need approval.
 type Patterns []string
@@ -37,18 +38,32 @@ func (p Patterns) Match(name string) bool {
 	})
 }
 
+// GuardTools reports whether anything but a push can need approval.
+func (p Patterns) GuardTools() bool {
+	return slices.ContainsFunc(p, func(pattern string) bool { return pattern != tools.Push })
+}
+
+// GuardPush reports whether pushes need approval. Where the shell does they do,
+// since a script that the agent has written could push without a call of the shell.
+func (p Patterns) GuardPush() bool { return p.Match(tools.Push) || p.Match(tools.Shell) }
+
+// IsForPush reports whether a request is the worker's own, and not the agent's.
+func IsForPush(request *pb.TurnEnded_ApprovalRequest) bool {
+	return len(request.GetPushes())+len(request.GetPullRequests()) > 0
+}
+
 type tooLongError struct{}
 
 func (tooLongError) Error() string {
 	return fmt.Sprintf("Not run: this tool needs a user's approval, and a call over %d KiB cannot be "+
-		"shown to them whole. Split it into smaller calls.", maxBytes>>10)
+		"shown to them whole. Split it into smaller calls.", MaxBytes>>10)
 }
 
 // Describe returns what a user is shown of a call: its name, a space and its
 // arguments. If they could not see all of it, the error tells the model so.
 func Describe(use *pb.ToolUse) (string, error) {
 	text := use.GetName() + " " + spellOut(use.GetArguments())
-	if len(text) > maxBytes {
+	if len(text) > MaxBytes {
 		return "", tooLongError{}
 	}
 	return text, nil

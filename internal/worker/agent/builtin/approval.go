@@ -11,7 +11,7 @@ import (
 
 func (t *turn) needsApproval(use *pb.ToolUse) bool {
 	_, actsHere := t.toolbox.own[use.GetName()]
-	return t.approvals.Match(use.GetName()) || t.confines != nil && actsHere && !t.confines(use)
+	return t.approvals.Match(use.GetName()) && !approval.IsExcepted(t.config, use) || t.confines != nil && actsHere && !t.confines(use)
 }
 
 // approvalID names one use of the latest answer, the same in every execution.

@@ -130,13 +130,22 @@ func encodeInputs(turn agent.Turn) []byte {
 		Text  string   `json:"text"`
 		User  string   `json:"user,omitempty"`
 		Files []string `json:"files,omitempty"`
+		// These come with the answer to a request for approval.
+		Approved *bool  `json:"approved,omitempty"`
+		Outcome  string `json:"outcome,omitempty"`
 	}
 	line := struct {
 		Turn   int32   `json:"turn"`
 		Inputs []input `json:"inputs"`
 	}{Turn: turn.Number(), Inputs: []input{}}
 	for _, in := range turn.Inputs() {
-		line.Inputs = append(line.Inputs, input{transcript.InputKind(in.GetKind()), in.GetFrom(), in.GetPhase(), in.GetText(), in.GetUser(), transcript.AttachmentPaths(in)})
+		next := input{
+			Kind: transcript.InputKind(in.GetKind()), From: in.GetFrom(), Phase: in.GetPhase(), Text: in.GetText(), User: in.GetUser(), Files: transcript.AttachmentPaths(in),
+		}
+		if approval := in.GetApproval(); approval != nil {
+			next.Approved, next.Outcome = new(approval.GetApproved()), approval.GetOutcome()
+		}
+		line.Inputs = append(line.Inputs, next)
 	}
 	return []byte(plaintext.JSON(line) + "\n")
 }

@@ -6,12 +6,14 @@
 package agentrunv1connect
 
 import (
-	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
-	connect "connectrpc.com/connect"
 	context "context"
 	errors "errors"
 	http "net/http"
 	strings "strings"
+
+	connect "connectrpc.com/connect"
+
+	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 // This is a compile-time assertion to ensure that this generated file and the connect package are
@@ -60,6 +62,9 @@ const (
 	// WorkerServiceGetChildFilesProcedure is the fully-qualified name of the WorkerService's
 	// GetChildFiles RPC.
 	WorkerServiceGetChildFilesProcedure = "/agentrun.v1.WorkerService/GetChildFiles"
+	// WorkerServiceIsDescendantProcedure is the fully-qualified name of the WorkerService's
+	// IsDescendant RPC.
+	WorkerServiceIsDescendantProcedure = "/agentrun.v1.WorkerService/IsDescendant"
 	// WorkerServicePutBlobProcedure is the fully-qualified name of the WorkerService's PutBlob RPC.
 	WorkerServicePutBlobProcedure = "/agentrun.v1.WorkerService/PutBlob"
 	// WorkerServiceGetBlobProcedure is the fully-qualified name of the WorkerService's GetBlob RPC.
@@ -93,6 +98,8 @@ type WorkerServiceClient interface {
 	Send(context.Context, *connect.Request[v1.SendRequest]) (*connect.Response[v1.SendResponse], error)
 	// GetChildFiles says where a child's files began and where they stand.
 	GetChildFiles(context.Context, *connect.Request[v1.GetChildFilesRequest]) (*connect.Response[v1.GetChildFilesResponse], error)
+	// IsDescendant says whether a run is below this one, which may then push its branch.
+	IsDescendant(context.Context, *connect.Request[v1.IsDescendantRequest]) (*connect.Response[v1.IsDescendantResponse], error)
 	// PutBlob stores bytes for the run's whole tree, under their SHA-256.
 	PutBlob(context.Context) *connect.ClientStreamForClient[v1.PutBlobRequest, v1.PutBlobResponse]
 	// GetBlob streams a blob of the run's tree.
@@ -178,6 +185,12 @@ func NewWorkerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(workerServiceMethods.ByName("GetChildFiles")),
 			connect.WithClientOptions(opts...),
 		),
+		isDescendant: connect.NewClient[v1.IsDescendantRequest, v1.IsDescendantResponse](
+			httpClient,
+			baseURL+WorkerServiceIsDescendantProcedure,
+			connect.WithSchema(workerServiceMethods.ByName("IsDescendant")),
+			connect.WithClientOptions(opts...),
+		),
 		putBlob: connect.NewClient[v1.PutBlobRequest, v1.PutBlobResponse](
 			httpClient,
 			baseURL+WorkerServicePutBlobProcedure,
@@ -212,6 +225,7 @@ type workerServiceClient struct {
 	spawn          *connect.Client[v1.SpawnRequest, v1.SpawnResponse]
 	send           *connect.Client[v1.SendRequest, v1.SendResponse]
 	getChildFiles  *connect.Client[v1.GetChildFilesRequest, v1.GetChildFilesResponse]
+	isDescendant   *connect.Client[v1.IsDescendantRequest, v1.IsDescendantResponse]
 	putBlob        *connect.Client[v1.PutBlobRequest, v1.PutBlobResponse]
 	getBlob        *connect.Client[v1.GetBlobRequest, v1.GetBlobResponse]
 	showDraft      *connect.Client[v1.ShowDraftRequest, v1.ShowDraftResponse]
@@ -272,6 +286,11 @@ func (c *workerServiceClient) GetChildFiles(ctx context.Context, req *connect.Re
 	return c.getChildFiles.CallUnary(ctx, req)
 }
 
+// IsDescendant calls agentrun.v1.WorkerService.IsDescendant.
+func (c *workerServiceClient) IsDescendant(ctx context.Context, req *connect.Request[v1.IsDescendantRequest]) (*connect.Response[v1.IsDescendantResponse], error) {
+	return c.isDescendant.CallUnary(ctx, req)
+}
+
 // PutBlob calls agentrun.v1.WorkerService.PutBlob.
 func (c *workerServiceClient) PutBlob(ctx context.Context) *connect.ClientStreamForClient[v1.PutBlobRequest, v1.PutBlobResponse] {
 	return c.putBlob.CallClientStream(ctx)
@@ -312,6 +331,8 @@ type WorkerServiceHandler interface {
 	Send(context.Context, *connect.Request[v1.SendRequest]) (*connect.Response[v1.SendResponse], error)
 	// GetChildFiles says where a child's files began and where they stand.
 	GetChildFiles(context.Context, *connect.Request[v1.GetChildFilesRequest]) (*connect.Response[v1.GetChildFilesResponse], error)
+	// IsDescendant says whether a run is below this one, which may then push its branch.
+	IsDescendant(context.Context, *connect.Request[v1.IsDescendantRequest]) (*connect.Response[v1.IsDescendantResponse], error)
 	// PutBlob stores bytes for the run's whole tree, under their SHA-256.
 	PutBlob(context.Context, *connect.ClientStream[v1.PutBlobRequest]) (*connect.Response[v1.PutBlobResponse], error)
 	// GetBlob streams a blob of the run's tree.
@@ -393,6 +414,12 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(workerServiceMethods.ByName("GetChildFiles")),
 		connect.WithHandlerOptions(opts...),
 	)
+	workerServiceIsDescendantHandler := connect.NewUnaryHandler(
+		WorkerServiceIsDescendantProcedure,
+		svc.IsDescendant,
+		connect.WithSchema(workerServiceMethods.ByName("IsDescendant")),
+		connect.WithHandlerOptions(opts...),
+	)
 	workerServicePutBlobHandler := connect.NewClientStreamHandler(
 		WorkerServicePutBlobProcedure,
 		svc.PutBlob,
@@ -435,6 +462,8 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 			workerServiceSendHandler.ServeHTTP(w, r)
 		case WorkerServiceGetChildFilesProcedure:
 			workerServiceGetChildFilesHandler.ServeHTTP(w, r)
+		case WorkerServiceIsDescendantProcedure:
+			workerServiceIsDescendantHandler.ServeHTTP(w, r)
 		case WorkerServicePutBlobProcedure:
 			workerServicePutBlobHandler.ServeHTTP(w, r)
 		case WorkerServiceGetBlobProcedure:
@@ -492,6 +521,10 @@ func (UnimplementedWorkerServiceHandler) Send(context.Context, *connect.Request[
 
 func (UnimplementedWorkerServiceHandler) GetChildFiles(context.Context, *connect.Request[v1.GetChildFilesRequest]) (*connect.Response[v1.GetChildFilesResponse], error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.GetChildFiles is not implemented"))
+}
+
+func (UnimplementedWorkerServiceHandler) IsDescendant(context.Context, *connect.Request[v1.IsDescendantRequest]) (*connect.Response[v1.IsDescendantResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.IsDescendant is not implemented"))
 }
 
 func (UnimplementedWorkerServiceHandler) PutBlob(context.Context, *connect.ClientStream[v1.PutBlobRequest]) (*connect.Response[v1.PutBlobResponse], error) {

@@ -1,0 +1,93 @@
+//go:build e2e
+
+package gitproxy
+
+import (
+	"encoding/base64"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+	"agentrun.dev/agentrun/test/gitserver"
+)
+
+func init() { transports["SSH"] = overSSH }
+
+func overSSH(t *testing.T) *forge {
+	f := overHTTPS(t)
+	server := f.StartSSH(gitserver.Loopback)
+	server.OfferLFS(f.url("team/app"), token)
+	f.url, f.secret = server.URL, map[string]string{"ssh-privatekey": server.PrivateKey, "known_hosts": server.KnownHosts, "ca.crt": f.https.CA}
+	return f
+}
+
+func TestLFSObjectsTravelWithoutTheAgentSeeingACredential(t *testing.T) {
+	forEachTransport(t, func(t *testing.T, f *forge) {
+		f.Commit("team/app", map[string]string{".gitattributes": "*.bin filter=lfs -text\n", "model.bin": f.AddLFSObject("upstream")})
+		a := f.clone(t, &pb.Repository{}, withApprovals)
+		want(t, "the file", a.succeeds("cat model.bin"), "upstream")
+		approvals := a.proxy.options.Approvals
+		a.proxy.options.Masker.Add(token, base64.StdEncoding.EncodeToString([]byte("git:"+token)))
+
+		const push = "GIT_TRACE=1 GIT_CURL_VERBOSE=1 LFS_DEBUG_HTTP=1 git push origin HEAD:agentrun/fix"
+		approvals.BeginTurn(nil)
+		a.fails("printf mine >model.bin; git commit -qam mine; "+push, Asked)
+		if f.HasLFSObject("mine") {
+			t.Error("the object went up before the approval")
+		}
+		approvals.BeginTurn(approvals.TakeRequest())
+		if a.succeeds(push); !f.HasLFSObject("mine") {
+			t.Error("the server lacks the object")
+		}
+	})
+}
+
+func TestAKeyRunsNothingButGit(t *testing.T) {
+	t.Parallel()
+	f := overSSH(t)
+	a := f.clone(t, &pb.Repository{})
+	address, err := url.Parse(f.url("team/app"))
+	must(t, err)
+	ssh := `eval "$(git config core.sshCommand)" -p ` + address.Port() + " 127.0.0.1 "
+	a.fails(ssh+"id", "serves git and LFS, and nothing else")
+	a.fails(ssh+`'"git-upload-pack --help"'`, "not a plain path")
+	wantPhrases(t, a.succeeds(ssh+"git-lfs-authenticate "+address.Path+" upload"), `{"href":"http://`+a.proxy.Config().GetAddress())
+}
+
+func TestSSHGoesThroughTheInstallationsProxy(t *testing.T) {
+	t.Parallel()
+	f := overSSH(t)
+	var tunnels atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("me:secret")) || !strings.Contains(f.url(""), r.Host) {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		host, err := net.Dial("tcp", r.Host)
+		if err != nil {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		defer host.Close()
+		client, _, _ := http.NewResponseController(w).Hijack()
+		defer client.Close()
+		tunnels.Add(1)
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(client, host) }()
+		_, _ = io.Copy(host, client)
+	}))
+	defer server.Close()
+	for _, password := range []string{"secret", "one that is refused, so that SSH goes directly"} {
+		proxy := &url.URL{Scheme: "http", Host: server.Listener.Addr().String(), User: url.UserPassword("me", password)}
+		f.clone(t, &pb.Repository{}, func(options *Options) { options.EgressProxy = http.ProxyURL(proxy) })
+		if got := tunnels.Load(); got != 1 {
+			t.Errorf("there were %d tunnels", got)
+		}
+	}
+}
