@@ -64,6 +64,11 @@ func (r *RunReconciler) createPod(ctx context.Context, current step) (step, erro
 	if err != nil {
 		refusal.Message = err.Error()
 	} else {
+		if r.SyncNetworkPolicies != nil {
+			if err := r.SyncNetworkPolicies(ctx, pod.Namespace); err != nil {
+				return r.holdForNetwork(ctx, current, err)
+			}
+		}
 		if err = r.Client.Create(ctx, pod); apierrors.IsForbidden(err) {
 			err = r.createWithinLimitRange(ctx, current.node, err)
 		}
@@ -75,6 +80,15 @@ func (r *RunReconciler) createPod(ctx context.Context, current step) (step, erro
 			return current, err
 		}
 	}
+	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), callerFacts{podRefusal: refusal})
+}
+
+// holdForNetwork says in status why a run gets no pod: without the policies, it could reach the node's identity.
+func (r *RunReconciler) holdForNetwork(ctx context.Context, current step, err error) (step, error) {
+	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
+		return current, err
+	}
+	refusal := &agentrun.Fault{Reason: v1.ReasonPodRefused, Message: err.Error()}
 	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), callerFacts{podRefusal: refusal})
 }
 
