@@ -13,6 +13,7 @@ import (
 	"agentrun.dev/agentrun/internal/plugin/cli/initialize"
 	"agentrun.dev/agentrun/internal/plugin/cli/local"
 	"agentrun.dev/agentrun/internal/plugin/cli/logs"
+	"agentrun.dev/agentrun/internal/plugin/cli/mcp"
 	"agentrun.dev/agentrun/internal/plugin/cli/run"
 	"agentrun.dev/agentrun/internal/plugin/cli/send"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
@@ -38,5 +39,6 @@ var verbs = []func(*session.Session) *cobra.Command{
 	collect.PullCommand,
 	local.Command,
 	handoff.Command,
+	mcp.Command,
 	doctor.Command,
 }
