@@ -25,6 +25,7 @@ import (
 	"agentrun.dev/agentrun/internal/manager/store"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/system/egress"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )
 
@@ -36,6 +37,8 @@ type Runs interface {
 	Family(ctx context.Context, worker agentrun.Worker) (*agentrun.Node, error)
 	Report(ctx context.Context, worker agentrun.Worker, report agentrun.Report) (*agentrun.Node, agentrun.Plan, error)
 	Lookup(ctx context.Context, key types.NamespacedName) (*v1.AgentRun, error)
+	Budgeted(ctx context.Context, namespace string) bool
+	AskBudget(ctx context.Context, worker agentrun.Worker, used *pb.Usage) (*agentrun.BudgetHold, error)
 	Cached(key types.NamespacedName) *v1.AgentRun
 	Watch(key types.NamespacedName) (changed <-chan struct{}, stop func())
 }

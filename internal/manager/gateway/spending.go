@@ -10,14 +10,8 @@ import (
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// budgets is the gateway's way to the namespaces' budgets.
-type budgets interface {
-	Budgeted(ctx context.Context, namespace string) bool
-	AskBudget(ctx context.Context, worker agentrun.Worker, used *pb.Usage) (*agentrun.BudgetHold, error)
-}
-
 func (s service) AskBudget(ctx context.Context, request *connect.Request[pb.AskBudgetRequest]) (*connect.Response[pb.AskBudgetResponse], error) {
-	hold, err := s.Runs.(budgets).AskBudget(ctx, callerOf(ctx).Worker, request.Msg.GetUsage())
+	hold, err := s.Runs.AskBudget(ctx, callerOf(ctx).Worker, request.Msg.GetUsage())
 	if err != nil {
 		return nil, err
 	}
@@ -31,6 +25,6 @@ func (s service) AskBudget(ctx context.Context, request *connect.Request[pb.AskB
 // stateOf tells a worker what to do, and whether to ask before each model call.
 func (s service) stateOf(ctx context.Context, worker agentrun.Worker, run *v1.AgentRun) *pb.RunState {
 	state := worker.State(run)
-	state.Budgeted = agentrun.ModelName(run) != "" && s.Runs.(budgets).Budgeted(ctx, run.Namespace)
+	state.Budgeted = agentrun.ModelName(run) != "" && s.Runs.Budgeted(ctx, run.Namespace)
 	return state
 }
