@@ -43,11 +43,13 @@ func translate(settings *v1.Settings) (*pb.WorkerConfig, secretNeeds) {
 	}
 	for _, server := range settings.MCPServers {
 		config.McpServers = append(config.McpServers, &pb.McpServer{
-			Name:    server.Name,
-			Url:     server.URL,
-			Command: words(server.Command),
-			Headers: namedValues(server.Headers, &needs),
-			Env:     namedValues(server.Env, &needs),
+			Name:         server.Name,
+			Url:          server.URL,
+			Command:      words(server.Command),
+			Headers:      namedValues(server.Headers, &needs),
+			Env:          namedValues(server.Env, &needs),
+			Tools:        server.Tools,
+			ExcludeTools: server.ExcludeTools,
 		})
 	}
 	return config, needs
@@ -70,6 +72,7 @@ func acpConfig(acp *v1.ACPAgent) *pb.AcpConfig {
 
 func modelConfig(model *v1.Model, needs *secretNeeds) *pb.ModelConfig {
 	config := agentrun.ModelConfig(model)
+	config.Headers = namedValues(model.Headers, needs)
 	if model.APIKeySecretRef != nil {
 		config.ApiKeyVariable = needs.variable(*model.APIKeySecretRef)
 	}

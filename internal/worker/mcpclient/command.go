@@ -40,7 +40,7 @@ func (t *commandTransport) Connect(ctx context.Context) (mcp.Connection, error) 
 		if variable.GetSecretVariable() != "" && !isolated {
 			return nil, errors.New("it has a Secret, and this pod has no container for it: delete the pod to get one that has")
 		}
-		command.Env = append(command.Env, variable.GetName()+"="+t.options.valueOf(variable))
+		command.Env = append(command.Env, variable.GetName()+"="+t.options.Secrets.Resolve(variable))
 	}
 	input, stdin, err := os.Pipe()
 	if err != nil {

@@ -12,8 +12,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"agentrun.dev/agentrun/internal/secret"
 )
 
 // listenGrace is how long a server may take to listen, as a sidecar that starts
@@ -24,14 +22,10 @@ const listenGrace = 3 * time.Second
 func newHTTPTransport(life context.Context, options Options) mcp.Transport {
 	connections := http.DefaultTransport.(*http.Transport).Clone()
 	connections.DialContext = dialPatiently(life, connections.DialContext)
-	header := http.Header{}
-	for _, value := range options.Config.GetHeaders() {
-		header.Add(value.GetName(), secret.Trim(options.valueOf(value)))
-	}
 	return &mcp.StreamableClientTransport{
 		Endpoint: options.Config.GetUrl(),
 		HTTPClient: &http.Client{
-			Transport:     &headerTransport{header: header, next: connections},
+			Transport:     &headerTransport{header: options.Secrets.Header(options.Config.GetHeaders()), next: connections},
 			CheckRedirect: stayAtOrigin,
 		},
 		// A waiting worker keeps no stream open.

@@ -43,13 +43,6 @@ type Options struct {
 	StartTimeout, CallTimeout time.Duration
 }
 
-func (o Options) valueOf(value *pb.NamedValue) string {
-	if variable := value.GetSecretVariable(); variable != "" {
-		return o.Secrets[variable]
-	}
-	return value.GetValue()
-}
-
 // Server is one server. All text that it returns is masked and bounded, that of
 // errors too. It is not safe for concurrent use.
 type Server struct {

@@ -4,16 +4,45 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
+	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"agentrun.dev/agentrun/internal/secret"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-// Authorizer returns what adds the key to a request, in the way that each
-// platform's SDK would. Those SDKs search the machine for credentials, and their
-// package initialisation would cost every worker time and memory.
-func Authorizer(config *pb.ModelConfig, key string) (func(*http.Request) error, error) {
+// Authorizer returns what adds the model's key and headers to a request.
+func Authorizer(config *pb.ModelConfig, secrets secret.Variables) (func(*http.Request) error, error) {
+	addKey, err := keyAuthorizer(config, secret.Trim(secrets[config.GetApiKeyVariable()]))
+	if err != nil {
+		return nil, err
+	}
+	header := secrets.Header(config.GetHeaders())
+	for name, values := range header {
+		if !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
+			return nil, fmt.Errorf("model.headers: the value of %s has several lines or control characters", name)
+		}
+	}
+	return func(request *http.Request) error {
+		if err := addKey(request); err != nil {
+			return err
+		}
+		for name, values := range header {
+			// This one is a list, and an ACP agent needs its own entries in it.
+			if name == "Anthropic-Beta" {
+				values = []string{strings.Join(slices.Concat(request.Header[name], values), ",")}
+			}
+			request.Header[name] = values
+		}
+		return nil
+	}, nil
+}
+
+// keyAuthorizer adds the key in the way that each platform's SDK would. Those SDKs search the
+// machine for credentials, and their package initialisation would cost every worker time and memory.
+func keyAuthorizer(config *pb.ModelConfig, key string) (func(*http.Request) error, error) {
 	header := http.Header{"Authorization": {"Bearer " + key}}
 	isAnthropic := config.GetApi() == pb.ModelConfig_API_ANTHROPIC_MESSAGES
 	switch config.GetPlatform() {

@@ -27,8 +27,9 @@ const (
 // Options say which model to talk to, and how.
 type Options struct {
 	Config *pb.ModelConfig
-	// APIKey may be empty. On Vertex it is a service account's key file.
-	APIKey string
+	// Secrets hold the key, if there is one, and the headers' secret values. On Vertex
+	// the key is a service account's key file.
+	Secrets secret.Variables
 	// StallTimeout is how long the server may send nothing. Zero means five minutes.
 	StallTimeout time.Duration
 }
@@ -66,14 +67,13 @@ func New(options Options) (Client, error) {
 	if err := validate(config); err != nil {
 		return nil, err
 	}
-	key := secret.Trim(options.APIKey)
 	transport := newTransport(cmp.Or(options.StallTimeout, defaultStallTimeout))
 	var err error
-	if transport.authorize, err = Authorizer(config, key); err != nil {
+	if transport.authorize, err = Authorizer(config, options.Secrets); err != nil {
 		return nil, err
 	}
 
-	c := &client{masker: secret.NewMasker(key)}
+	c := &client{masker: secret.NewMasker(options.Secrets.Values()...)}
 	switch config.GetApi() {
 	case pb.ModelConfig_API_ANTHROPIC_MESSAGES:
 		c.api = newAnthropic(config, transport)

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"agentrun.dev/agentrun/internal/protocol/tools"
+	"agentrun.dev/agentrun/internal/secret"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	ms "agentrun.dev/agentrun/test/modelserver"
 )
@@ -37,7 +38,7 @@ func forEachAPI(t *testing.T, test func(*testing.T, ms.API)) {
 }
 
 func optionsFor(api ms.API, baseURL string) Options {
-	return Options{Config: &pb.ModelConfig{Api: wireAPIs[api], Name: "m", BaseUrl: baseURL}, APIKey: ms.Key}
+	return Options{Config: &pb.ModelConfig{Api: wireAPIs[api], Name: "m", BaseUrl: baseURL, ApiKeyVariable: "KEY"}, Secrets: secret.Variables{"KEY": ms.Key}}
 }
 
 func scripted(t *testing.T, api ms.API, replies ...ms.Reply) (Options, *ms.Model) {
@@ -143,7 +144,7 @@ func TestNothingIsTakenFromTheEnvironment(t *testing.T) {
 	}
 	forEachAPI(t, func(t *testing.T, api ms.API) {
 		options, model := scripted(t, api, ms.Say("hi"))
-		options.APIKey = ""
+		options.Secrets["KEY"] = ""
 		mustComplete(t, mustNew(t, options), hello)
 		if header := model.Requests()[0].Header; strings.Contains(ms.JSON(header), "leak") || header["Authorization"] != nil || header["X-Api-Key"] != nil {
 			t.Errorf("headers = %v", header)
@@ -168,7 +169,7 @@ func TestTheKeyIsSentTrimmedWhereThePlatformExpectsIt(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(string(tt.api)+"/"+tt.platform.String(), func(t *testing.T) {
 			options, model := scripted(t, tt.api, ms.Say("hi"))
-			options.Config.Platform, options.APIKey = tt.platform, "\uFEFF "+ms.Key+" \r\n"
+			options.Config.Platform, options.Secrets["KEY"] = tt.platform, "\uFEFF "+ms.Key+" \r\n"
 			mustComplete(t, mustNew(t, options), hello)
 			if got := model.Requests()[0].Header.Get(tt.header); got != tt.want {
 				t.Errorf("%s = %q", tt.header, got)
@@ -177,12 +178,31 @@ func TestTheKeyIsSentTrimmedWhereThePlatformExpectsIt(t *testing.T) {
 	}
 }
 
+func TestHeadersGoWithEveryRequestAndTheirSecretsAreNeverQuoted(t *testing.T) {
+	forEachAPI(t, func(t *testing.T, api ms.API) {
+		options, model := scripted(t, api, ms.Fail(404, "no workspace wrkspc_made_up"))
+		options.Secrets["W"] = "wrkspc_made_up\n"
+		options.Config.Headers = []*pb.NamedValue{
+			{Name: "anthropic-workspace-id", Source: &pb.NamedValue_SecretVariable{SecretVariable: "W"}},
+			{Name: "user-agent", Source: &pb.NamedValue_Value{Value: "ours"}},
+		}
+		wantError(t, options, RequestRefused, "no workspace [masked")
+		if header := model.Requests()[0].Header; header.Get("Anthropic-Workspace-Id") != "wrkspc_made_up" || header.Get("User-Agent") != "ours" {
+			t.Errorf("headers = %v", header)
+		}
+		options.Secrets["W"] = "two\nlines"
+		if _, err := New(options); err == nil || !strings.Contains(err.Error(), "Anthropic-Workspace-Id has several lines") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestARefusedKeyIsNeverQuoted(t *testing.T) {
 	forEachAPI(t, func(t *testing.T, api ms.API) {
 		options, _ := scripted(t, api)
-		options.APIKey = "the-wrong-key\n"
+		options.Secrets["KEY"] = "the-wrong-key\n"
 		wantError(t, options, KeyRefused, "provided: [masked")
-		options.APIKey = "two\nlines"
+		options.Secrets["KEY"] = "two\nlines"
 		wantError(t, options, KeyRefused, "several lines")
 	})
 }

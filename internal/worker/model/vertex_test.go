@@ -39,7 +39,7 @@ func TestVertex(t *testing.T) {
 	options.Config.BaseUrl += "/v1/projects/p/locations/global"
 
 	t.Run("one token serves several requests to the model's own path", func(t *testing.T) {
-		options.APIKey = keyFile(privateKey, "/token")
+		options.Secrets["KEY"] = keyFile(privateKey, "/token")
 		client := mustNew(t, options)
 		mustComplete(t, client, hello)
 		mustComplete(t, client, hello)
@@ -51,7 +51,7 @@ func TestVertex(t *testing.T) {
 	})
 	t.Run("a key that is no good is refused at once", func(t *testing.T) {
 		for want, key := range map[string]string{"key file": "plain", "PEM": keyFile("junk", "/token"), "invalid_grant": keyFile(privateKey, "/revoked")} {
-			options.APIKey = key
+			options.Secrets["KEY"] = key
 			wantError(t, options, KeyRefused, want)
 		}
 	})

@@ -95,7 +95,7 @@ func New(options Options) (*Agent, error) {
 		Sandbox: options.Sandbox, OwnSandboxes: options.MCPSandboxes, Secrets: options.Secrets, Masker: options.Masker,
 	})
 	if config.GetModel() != nil {
-		a.proxy, err = modelproxy.Start(config.GetModel(), options.Secrets[config.GetModel().GetApiKeyVariable()], options.Masker)
+		a.proxy, err = modelproxy.Start(config.GetModel(), options.Secrets, options.Masker)
 	}
 	return a, err
 }

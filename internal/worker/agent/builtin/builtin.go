@@ -53,7 +53,7 @@ func New(ctx context.Context, options Options) (agent.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := model.New(model.Options{Config: config.GetModel(), APIKey: options.Secrets[config.GetModel().GetApiKeyVariable()]})
+	client, err := model.New(model.Options{Config: config.GetModel(), Secrets: options.Secrets})
 	if err != nil {
 		return nil, err
 	}

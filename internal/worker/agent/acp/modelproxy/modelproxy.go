@@ -1,5 +1,5 @@
 // Package modelproxy stands between an agent and its model, on the loopback
-// address. It adds the real key, counts usage, and lets the worker decide when a
+// address. It adds the real key and the headers, counts usage, and lets the worker decide when a
 // request may go on.
 package modelproxy
 
@@ -70,13 +70,13 @@ type Proxy struct {
 	server    *http.Server
 }
 
-// Start starts a proxy for a model. The masker must know the key.
-func Start(config *pb.ModelConfig, key string, masker *secret.Masker) (*Proxy, error) {
+// Start starts a proxy for a model. The masker must know the secrets.
+func Start(config *pb.ModelConfig, secrets secret.Variables, masker *secret.Masker) (*Proxy, error) {
 	upstream, err := url.Parse(cmp.Or(config.GetBaseUrl(), providerURL(config.GetApi())))
 	if err != nil {
 		return nil, errors.New("model.baseURL must be an http or https URL")
 	}
-	authorize, err := model.Authorizer(config, secret.Trim(key))
+	authorize, err := model.Authorizer(config, secrets)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 func start(t *testing.T, api ms.API, wire pb.ModelConfig_Api) *modelproxy.Proxy {
 	server := ms.Start(t)
 	server.Model("m", ms.Steps(ms.Reply{Text: "Hi", Usage: &ms.Usage{Input: 3, CacheRead: 40, Output: 500}}))
-	proxy, err := modelproxy.Start(&pb.ModelConfig{Api: wire, Name: "m", BaseUrl: server.BaseURL(api)}, ms.Key+"\n", secret.NewMasker(ms.Key))
+	proxy, err := modelproxy.Start(&pb.ModelConfig{Api: wire, Name: "m", BaseUrl: server.BaseURL(api), ApiKeyVariable: "KEY"}, secret.Variables{"KEY": ms.Key + "\n"}, secret.NewMasker(ms.Key))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,5 +75,24 @@ func TestOnlyTheAgentsModelRequestsPass(t *testing.T) {
 	// The scripted server would take this path, and answer 400.
 	if status := post(t, proxy.URL+"/v1/files/v1/messages", proxy.Token, "{}"); status != http.StatusNotFound {
 		t.Errorf("another path got %d", status)
+	}
+}
+
+func TestTheProviderGetsTheKeyAndTheHeaders(t *testing.T) {
+	server := ms.Start(t)
+	model := server.Model("m", ms.Steps(ms.Say("Hi")))
+	secrets := secret.Variables{"KEY": ms.Key, "W": "wrkspc_made_up"}
+	proxy, err := modelproxy.Start(&pb.ModelConfig{
+		Api: pb.ModelConfig_API_ANTHROPIC_MESSAGES, Name: "m", BaseUrl: server.BaseURL(ms.Anthropic), ApiKeyVariable: "KEY",
+		Headers: []*pb.NamedValue{{Name: "anthropic-workspace-id", Source: &pb.NamedValue_SecretVariable{SecretVariable: "W"}}},
+	}, secrets, secret.NewMasker(secrets.Values()...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer proxy.Close()
+	go func() { (<-proxy.Calls).Admit() }()
+	post(t, proxy.URL+"/v1/messages", proxy.Token, `{"model":"m","stream":true,"max_tokens":9,"messages":[{"role":"user","content":"hi"}]}`)
+	if header := model.Requests()[0].Header; header.Get("Authorization") != "Bearer "+ms.Key || header.Get("Anthropic-Workspace-Id") != secrets["W"] {
+		t.Errorf("headers = %v", header)
 	}
 }
