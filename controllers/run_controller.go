@@ -192,9 +192,7 @@ func (r *RunReconciler) markEvictable(ctx context.Context, current step) error {
 		return nil
 	}
 	marked := pod.DeepCopy()
-	for key, value := range workerpod.EvictionAnnotations(current.Evictable) {
-		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, key, value)
-	}
+	workerpod.MarkEvictable(marked, current.Evictable)
 	if maps.Equal(marked.Annotations, pod.Annotations) {
 		return nil
 	}

@@ -31,6 +31,8 @@ type Pod struct {
 	Finished bool
 	// Evictable is set while it is marked as one that an autoscaler may move.
 	Evictable bool
+	// Outdated is set if it is from before the worker had a container of its own.
+	Outdated bool
 	// LookAgainAt is when a fault may show that no watch would report. Zero means never.
 	LookAgainAt time.Time
 }
@@ -114,6 +116,7 @@ func (d *decision) provideWorker() {
 
 // hibernate asks a worker that has waited long enough to store its files and leave.
 func (d *decision) hibernate() {
+	d.retireOutdatedWorker()
 	if d.executionIs(v1.ExecutionRunning) && d.hibernationDue() {
 		d.status.Execution.State = v1.ExecutionHibernating
 	}

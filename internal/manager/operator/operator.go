@@ -159,6 +159,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		Ceilings:          options.Ceilings,
 		WaitsArePhases:    func() bool { return options.Gates.Enabled(WaitForEventsPhase) },
 		MaxWorkspaceBytes: options.MaxWorkspaceBytes,
+		Proxy:             options.Site.Proxy,
 	})
 	people := viewerapi.Options{Gate: gate, MaxUploadBytes: options.MaxUploadBytes, Runs: runs, List: runs.Cache.List, Store: storage, Hub: hub}
 	server := &gateway.Server{Address: options.GatewayAddress, TLS: tlsConfig, Handler: withPeople(workers, people, runs.Book)}

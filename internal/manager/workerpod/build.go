@@ -81,18 +81,18 @@ func annotations(template corev1.PodTemplateSpec) map[string]string {
 	if _, set := template.Annotations[safeToEvict]; set || template.Spec.NodeSelector["cloud.google.com/gke-spot"] == "true" {
 		return merged(template.Annotations, map[string]string{keepsEviction: "true"})
 	}
-	return merged(template.Annotations, EvictionAnnotations(false))
+	return merged(template.Annotations, evictionAnnotations(false))
 }
 
 // MarkEvictable says whether autoscalers may move a pod, unless its podTemplate has.
 func MarkEvictable(pod *corev1.Pod, evictable bool) {
 	if pod.Annotations[keepsEviction] == "" {
-		pod.Annotations = merged(pod.Annotations, EvictionAnnotations(evictable))
+		pod.Annotations = merged(pod.Annotations, evictionAnnotations(evictable))
 	}
 }
 
-// EvictionAnnotations tell Cluster Autoscaler and Karpenter whether they may move a pod.
-func EvictionAnnotations(evictable bool) map[string]string {
+// evictionAnnotations tell Cluster Autoscaler and Karpenter whether they may move a pod.
+func evictionAnnotations(evictable bool) map[string]string {
 	return map[string]string{
 		safeToEvict:                   fmt.Sprint(evictable),
 		"karpenter.sh/do-not-disrupt": fmt.Sprint(!evictable),

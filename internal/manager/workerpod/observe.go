@@ -28,6 +28,7 @@ func Observe(pod *corev1.Pod) *agentrun.Pod {
 		Deleting:  pod.DeletionTimestamp != nil,
 		Finished:  pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		Fault:     startFault(pod),
+		Outdated:  outdated(pod),
 		Evictable: pod.Annotations[safeToEvict] == "true",
 	}
 	if observed.Fault == nil || !observed.Fault.Final {
@@ -58,12 +59,14 @@ func firstStopped(pod *corev1.Pod) (cause *corev1.ContainerStatus) {
 	return cause
 }
 
+// outdated reports whether the pod is from before the worker had a container of its own, so that the agent's holds it.
+// The kubelet reports all of a pod's containers or none.
+func outdated(pod *corev1.Pod) bool { return len(ownContainers(pod)) == 1 }
+
 // workerStopped reports whether nothing in the pod can speak for the run any more.
-// In a pod from before the worker had a container of its own, the agent's holds it.
 func workerStopped(pod *corev1.Pod) bool {
-	own := ownContainers(pod)
-	return slices.ContainsFunc(own, func(status corev1.ContainerStatus) bool {
-		return status.State.Terminated != nil && (status.Name == WorkerContainer || len(own) == 1)
+	return slices.ContainsFunc(ownContainers(pod), func(status corev1.ContainerStatus) bool {
+		return status.State.Terminated != nil && (status.Name == WorkerContainer || outdated(pod))
 	})
 }
 

@@ -111,9 +111,6 @@ func tokenVolume() corev1.Volume {
 func shareRoute(spec *corev1.PodSpec, worker *corev1.Container, agent corev1.Container) {
 	var shared []corev1.EnvVar
 	for _, variable := range agent.Env {
-		if strings.HasPrefix(variable.Name, workerenv.SecretPrefix+"PROXY_") {
-			shared = append(shared, variable)
-		}
 		switch strings.ToUpper(variable.Name) {
 		case "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", workerenv.CABundle:
 			shared = append(shared, variable)

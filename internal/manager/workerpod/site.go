@@ -1,7 +1,6 @@
 package workerpod
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -53,12 +52,9 @@ func (s Site) pullSecrets() (references []corev1.LocalObjectReference) {
 // env returns the site's variables, but for those that the run sets itself.
 func (s Site) env(own []corev1.EnvVar) []corev1.EnvVar {
 	// Were only its own case replaced, a run's HTTPS_PROXY would lose to the site's https_proxy.
-	variables := slices.DeleteFunc(s.Proxy.Variables(), func(site egress.Variable) bool {
+	variables := slices.DeleteFunc(s.Proxy.Public(workerenv.ProxyAddress).Variables(), func(site egress.Variable) bool {
 		return slices.ContainsFunc(own, func(v corev1.EnvVar) bool { return strings.EqualFold(v.Name, site.Name) })
 	})
-	for i, secret := range s.Proxy.Secrets() {
-		variables = append(variables, egress.Variable{Name: fmt.Sprintf("%sPROXY_%d", workerenv.SecretPrefix, i), Value: secret})
-	}
 	if s.CABundle != "" {
 		variables = append(variables, egress.Variable{Name: workerenv.CABundle, Value: s.CABundle})
 	}

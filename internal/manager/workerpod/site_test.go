@@ -9,6 +9,7 @@ import (
 	"agentrun.dev/agentrun/internal/manager/workerpod"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/system/egress"
+	"agentrun.dev/agentrun/test/expect"
 )
 
 func buildAt(t *testing.T, site workerpod.Site, settings string) corev1.PodSpec {
@@ -39,16 +40,26 @@ func TestARunsPullSecretsAddToTheSites(t *testing.T) {
 }
 
 func TestARunsProxyReplacesTheSitesInEitherCase(t *testing.T) {
-	proxy, err := egress.ProxyFrom(func(name string) string { return map[string]string{"HTTPS_PROXY": "http://me:pa$$word@site"}[name] })
+	proxy, err := egress.ProxyFrom(func(name string) string { return map[string]string{"HTTPS_PROXY": "http://site"}[name] })
 	if err != nil {
 		t.Fatal(err)
 	}
 	agent := buildAt(t, workerpod.Site{Proxy: proxy}, "env: [{name: HTTPS_PROXY, value: own}]").Containers[1]
 	for name, want := range map[string]string{
-		"HTTPS_PROXY": "own", "https_proxy": "", "http_proxy": "http://me:pa$$$$word@site", workerenv.SecretPrefix + "PROXY_1": "pa$$$$word",
+		"HTTPS_PROXY": "own", "https_proxy": "", "http_proxy": "http://site",
 	} {
 		if got := variable(agent, name).Value; got != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
+	}
+}
+
+func TestAProxysPasswordStandsInNoPod(t *testing.T) {
+	proxy, err := egress.NewProxy("", "http://me:made-up-password@site")
+	expect.NoError(t, err)
+	pod := buildAt(t, workerpod.Site{Proxy: proxy}, "")
+	expect.NoText(t, "the pod", encode(pod), "made-up-password")
+	for _, container := range pod.Containers {
+		expect.Equal(t, container.Name+"'s proxy", variable(container, "HTTPS_PROXY").Value, "http://"+workerenv.ProxyAddress)
 	}
 }

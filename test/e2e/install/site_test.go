@@ -21,6 +21,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/gitserver"
 	"agentrun.dev/agentrun/test/harness"
@@ -109,8 +111,8 @@ func TestOperatorAndWorkersFitACompanysCluster(t *testing.T) {
 
 	run := ns.Succeeds("a")
 	results := model.Request(2).Last().Text()
-	expect.Text(t, "the tools' results", results, "found outside", fmt.Sprint("uid ", assignedUID), "[masked secret]", "/home/agent/.ssh/known_hosts")
-	expect.NoText(t, "the tools' results", results, proxyPassword)
+	expect.Text(t, "the tools' results", results, "found outside", fmt.Sprint("uid ", assignedUID), "proxy http://"+workerenv.ProxyAddress, "/home/agent/.ssh/known_hosts")
+	expect.NoText(t, "the tools' results, or the pod", results+modelserver.JSON(ns.Pod(run)), "made-up-proxy", secret.Mask)
 	expect.Equal(t, "the last commit", repositories.Git("app", "log", "-1", "--format=%s"), "pushed")
 	expect.Equal(t, "the pull Secrets", ns.Pod(run).Spec.ImagePullSecrets, []corev1.LocalObjectReference{{Name: "registry"}})
 	expect.Text(t, "what the parent heard", ns.Succeeds("b").Status.Result, fmt.Sprint("sent by ", assignedUID))

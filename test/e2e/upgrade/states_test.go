@@ -18,14 +18,14 @@ type finisher func(*testing.T, *harness.Namespace) *v1.AgentRun
 var states = map[string]struct {
 	// begin brings a run there, under the old operator.
 	begin func(ns *harness.Namespace, name string) finisher
-	// keepsPod is set if the old worker finishes the run. Else a new one takes over its transcript and files.
+	// keepsPod is set if the old worker finishes the run, since it never rests before. Else a new one takes over its transcript and files.
 	keepsPod bool
 }{
-	"waiting":               {waiting, true},
-	"in-a-command":          {inACommand, true},
+	"waiting":               {waiting, false},
+	"in-a-command":          {inACommand, false},
 	"in-a-model-call":       {inAModelCall, true},
-	"blocked-on-a-question": {blockedOnAQuestion, true},
-	"about-to-spawn":        {aboutToSpawn, true},
+	"blocked-on-a-question": {blockedOnAQuestion, false},
+	"about-to-spawn":        {aboutToSpawn, false},
 	"blocked-without-a-pod": {blockedWithoutAPod, false},
 	"hibernated":            {hibernated, false},
 }
@@ -35,15 +35,24 @@ func stop(name string, heard ...string) finisher {
 }
 
 func waiting(ns *harness.Namespace, name string) finisher {
-	ns.Run(name, harness.Listener("first"))
+	spec := harness.Listener("first")
+	// To be replaced is no loss.
+	spec.OnWorkerLoss = v1.WorkerLossEnd
+	ns.Run(name, spec)
 	ns.Await(name, harness.Waiting())
-	return stop(name, "first")
+	return func(_ *testing.T, ns *harness.Namespace) *v1.AgentRun {
+		ns.Await(name, harness.Waiting(), harness.Execution(2, v1.ExecutionRunning))
+		return ns.StopListener(name, "first")
+	}
 }
 
 func blockedOnAQuestion(ns *harness.Namespace, name string) finisher {
 	ns.Run(name, harness.Listener("ask"))
 	ns.Await(name, harness.Blocked())
-	return stop(name, "ask")
+	return func(_ *testing.T, ns *harness.Namespace) *v1.AgentRun {
+		ns.Await(name, harness.Blocked(), harness.Execution(1, v1.ExecutionEnded))
+		return ns.StopListener(name, "ask")
+	}
 }
 
 func hibernated(ns *harness.Namespace, name string) finisher {
@@ -65,6 +74,7 @@ func inACommand(ns *harness.Namespace, name string) finisher {
 	return func(_ *testing.T, ns *harness.Namespace) *v1.AgentRun {
 		ns.Kubectl("exec", pod.Name, "--", "touch", "/tmp/release")
 		ns.AwaitMessage(queued, v1.MessageDelivered)
+		ns.Await(name, harness.Waiting(), harness.Execution(2, v1.ExecutionRunning))
 		return ns.StopListener(name, "hold", "queued")
 	}
 }
@@ -114,7 +124,7 @@ func blockedWithoutAPod(ns *harness.Namespace, name string) finisher {
 	}
 }
 
-// aboutToSpawn has a new worker start from an old one's files, and the old one merge the new one's.
+// aboutToSpawn has a child start from, and be merged into, the files that an old worker stored.
 func aboutToSpawn(ns *harness.Namespace, name string) finisher {
 	ns.Run(name, v1.AgentRunSpec{Prompt: "Begin.", Settings: harness.Script(`
 case $AGENTRUN_PARENT/$AGENTRUN_TURN in
@@ -125,6 +135,7 @@ case $AGENTRUN_PARENT/$AGENTRUN_TURN in
 esac`)})
 	ns.Await(name, harness.Waiting())
 	return func(t *testing.T, ns *harness.Namespace) *v1.AgentRun {
+		ns.Await(name, harness.Execution(2, v1.ExecutionRunning))
 		ns.Send(name, "Spawn.")
 		run := ns.Succeeds(name)
 		expect.Equal(t, "the merged file", run.Status.Result, "parent child")
