@@ -4,10 +4,8 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -24,13 +22,8 @@ const (
 	eventsPerPage          = 1000
 )
 
-// podFaults are the faults that only Events show. The API server reads all of a
-// namespace's Events to find one pod's, so its stuck pods share one listing.
-type podFaults struct {
-	byNamespace *cache.Expiring
-	listing     singleflight.Group
-}
-
+// faultListing holds the faults that only Events show, as each pod's latest Event has them. The
+// API server reads all of a namespace's Events to find one pod's, so its stuck pods share one listing.
 type faultListing struct {
 	faults    map[types.UID]*agentrun.Fault
 	goodUntil time.Time
@@ -42,32 +35,29 @@ func (r *Runs) consultEvents(ctx context.Context, pod *corev1.Pod, run *v1.Agent
 		observed.LookAgainAt = suspectAt
 		return nil
 	}
-	shared, err, _ := r.podFaults.listing.Do(pod.Namespace, func() (any, error) { return r.listFaults(ctx, pod.Namespace) })
-	listing := shared.(faultListing)
+	listing, err := r.podFaults.Get(ctx, pod.Namespace, func(ctx context.Context) (faultListing, time.Duration, error) {
+		return r.listFaults(ctx, pod.Namespace)
+	})
 	observed.Fault, observed.LookAgainAt = listing.faults[pod.UID], listing.goodUntil
 	return err
 }
 
-func (r *Runs) listFaults(ctx context.Context, namespace string) (faultListing, error) {
-	if known, ok := r.podFaults.byNamespace.Get(namespace); ok && r.Clock.Now().Before(known.(faultListing).goodUntil) {
-		return known.(faultListing), nil
-	}
+func (r *Runs) listFaults(ctx context.Context, namespace string) (faultListing, time.Duration, error) {
 	listing, latest, count := faultListing{faults: map[types.UID]*agentrun.Fault{}}, map[types.UID]int64{}, 0
 	for next, more := "", true; more; more = next != "" {
 		var page corev1.EventList
 		if err := r.Live.List(ctx, &page, client.InNamespace(namespace), client.MatchingFields{"involvedObject.kind": "Pod"},
 			client.Limit(eventsPerPage), client.Continue(next)); err != nil {
-			return faultListing{}, err
+			return faultListing{}, 0, err
 		}
 		for _, event := range page.Items {
 			if pod, version := event.InvolvedObject.UID, agentrun.Version(&event); version > latest[pod] {
-				latest[pod], listing.faults[pod] = version, workerpod.EventFault([]corev1.Event{event})
+				latest[pod], listing.faults[pod] = version, workerpod.EventFault(&event)
 			}
 		}
 		next, count = page.Continue, count+len(page.Items)
 	}
 	interval := eventsInterval + time.Duration(count)*eventsIntervalPerEvent
 	listing.goodUntil = r.Clock.Now().Add(interval)
-	r.podFaults.byNamespace.Set(namespace, listing, interval)
-	return listing, nil
+	return listing, interval, nil
 }

@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/keymutex"
@@ -23,6 +22,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/memo"
 	"agentrun.dev/agentrun/internal/manager/metrics"
 	"agentrun.dev/agentrun/internal/manager/runcache"
 	"agentrun.dev/agentrun/internal/manager/spending"
@@ -56,7 +56,7 @@ type Dependencies struct {
 	Cache    *runcache.Cache
 	Store    *store.Store
 	Recorder events.EventRecorder
-	Clock    clock.PassiveClock
+	Clock    clock.Clock
 	// ClusterUID tells this cluster from another that has used the same folder of the store.
 	ClusterUID string
 	// Ceilings are limits that bind every run.
@@ -79,14 +79,14 @@ type Runs struct {
 	upSince atomic.Pointer[time.Time]
 	// locks only save conflicts within this process. The optimistic lock settles races.
 	locks     keymutex.KeyMutex
-	podFaults podFaults
+	podFaults *memo.Cache[faultListing]
 	// deletedMessages holds each sentKey whose message is gone, and inboxes the inputNumbers of an inboxKey.
 	deletedMessages, inboxes *lru.Cache
 }
 
 // NewRuns returns Runs for a manager that is starting now.
 func NewRuns(dependencies Dependencies) *Runs {
-	runs := &Runs{Dependencies: dependencies, locks: keymutex.NewHashed(lockCount), podFaults: podFaults{byNamespace: cache.NewExpiring()}}
+	runs := &Runs{Dependencies: dependencies, locks: keymutex.NewHashed(lockCount), podFaults: memo.New[faultListing](dependencies.Clock)}
 	runs.deletedMessages, runs.inboxes = lru.New(rememberedMessages), lru.New(rememberedInboxes)
 	runs.Book = spending.NewBook(dependencies.Store)
 	runs.markUp()

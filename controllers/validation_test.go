@@ -36,6 +36,7 @@ func TestAnInvalidManifestIsRefusedNamingTheField(t *testing.T) {
 		"mcpServers: [{name: a, command: [x]}, {name: a, command: [x]}]":                          "spec.mcpServers[1]",
 		"mcpServers: [{name: a, command: [x], headers: [{name: h}]}]":                             "spec.mcpServers[0].headers",
 		"workspace: {repositories: [{url: 'https://token@host/a'}]}":                              "spec.workspace.repositories[0].url",
+		"workspace: {repositories: [{url: github.com/team/app}]}":                                 "spec.workspace.repositories[0].url",
 		"workspace: {repositories: [{url: --upload-pack=x}]}":                                     "spec.workspace.repositories[0].url",
 		"workspace: {repositories: [{url: 'https://h/a', path: a/../../b}]}":                      "spec.workspace.repositories[0].path",
 		"workspace: {repositories: [{url: 'https://h/a', path: /etc}]}":                           "spec.workspace.repositories[0].path",

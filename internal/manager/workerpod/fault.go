@@ -74,16 +74,12 @@ func SuspectAt(pod *corev1.Pod, settings *v1.Settings) time.Time {
 	return pod.CreationTimestamp.Add(30 * time.Second)
 }
 
-// EventFault returns the fault that a pod's latest Event warns of, if it does.
-func EventFault(events []corev1.Event) *agentrun.Fault {
-	if len(events) == 0 {
+// EventFault returns the fault that a pod's Event warns of, if it does.
+func EventFault(event *corev1.Event) *agentrun.Fault {
+	if event.Type != corev1.EventTypeWarning {
 		return nil
 	}
-	latest := slices.MaxFunc(events, func(a, b corev1.Event) int { return cmp.Compare(agentrun.Version(&a), agentrun.Version(&b)) })
-	if latest.Type != corev1.EventTypeWarning {
-		return nil
-	}
-	return kubeletFault(latest.Message)
+	return kubeletFault(event.Message)
 }
 
 // Refusal returns the fault behind the API server's refusal of a pod, or nil if

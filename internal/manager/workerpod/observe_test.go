@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -128,11 +127,9 @@ func TestWhatTheAPIServersRefusalOfAPodMeans(t *testing.T) {
 	}
 }
 
-func TestOnlyAPodsLatestEventIsAFault(t *testing.T) {
-	warning := corev1.Event{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "10"}, Type: corev1.EventTypeWarning, Message: `secret "git" not found`}
-	for version, want := range map[string]string{"9": `SecretNotFound: secret "git" not found`, "11": ""} {
-		normal := corev1.Event{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}, Type: corev1.EventTypeNormal}
-		if got := describeFault(workerpod.EventFault([]corev1.Event{normal, warning})); got != want {
+func TestOnlyAWarningIsAFault(t *testing.T) {
+	for kind, want := range map[string]string{corev1.EventTypeWarning: `SecretNotFound: secret "git" not found`, corev1.EventTypeNormal: ""} {
+		if got := describeFault(workerpod.EventFault(&corev1.Event{Type: kind, Message: `secret "git" not found`})); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
@@ -124,12 +125,13 @@ func promptOf(entries []*pb.Entry) string {
 // encodeInputs returns the program's standard input.
 func encodeInputs(turn agent.Turn) []byte {
 	type input struct {
-		Kind  string   `json:"kind"`
-		From  string   `json:"from,omitempty"`
-		Phase string   `json:"phase,omitempty"`
-		Text  string   `json:"text"`
-		User  string   `json:"user,omitempty"`
-		Files []string `json:"files,omitempty"`
+		Kind     string   `json:"kind"`
+		From     string   `json:"from,omitempty"`
+		Phase    string   `json:"phase,omitempty"`
+		Text     string   `json:"text"`
+		User     string   `json:"user,omitempty"`
+		Files    []string `json:"files,omitempty"`
+		Repeated bool     `json:"repeated,omitempty"`
 		// These come with the answer to a request for approval.
 		Approved *bool  `json:"approved,omitempty"`
 		Outcome  string `json:"outcome,omitempty"`
@@ -138,9 +140,11 @@ func encodeInputs(turn agent.Turn) []byte {
 		Turn   int32   `json:"turn"`
 		Inputs []input `json:"inputs"`
 	}{Turn: turn.Number(), Inputs: []input{}}
-	for _, in := range turn.Inputs() {
+	unfinished := unfinishedInputs(turn.Transcript())
+	for i, in := range slices.Concat(unfinished, turn.Inputs()) {
 		next := input{
 			Kind: transcript.InputKind(in.GetKind()), From: in.GetFrom(), Phase: in.GetPhase(), Text: in.GetText(), User: in.GetUser(), Files: transcript.AttachmentPaths(in),
+			Repeated: i < len(unfinished),
 		}
 		if approval := in.GetApproval(); approval != nil {
 			next.Approved, next.Outcome = new(approval.GetApproved()), approval.GetOutcome()
