@@ -46,13 +46,19 @@ func (r *MessageReconciler) Reconcile(ctx context.Context, req reconcile.Request
 			return reconcile.Result{}, ignoreChanged(err)
 		}
 	}
+	wanted := metadata{id: plan.Annotation, user: plan.Status.User}
+	if run != nil && plan.Status.RunUID == run.UID {
+		// A run has its root's labels.
+		wanted.root = run
+	}
 	switch {
 	case !plan.GoesWithRun:
-		_, err = patchMetadata(ctx, r.Client, message, nil, plan.Annotation)
+		_, err = patchMetadata(ctx, r.Client, message, wanted)
 	case plan.RunIsGone:
 		err = ignoreChanged(r.Client.Delete(ctx, message, client.Preconditions{UID: &message.UID}))
 	default:
-		_, err = patchMetadata(ctx, r.Client, message, run, plan.Annotation)
+		wanted.owner = run
+		_, err = patchMetadata(ctx, r.Client, message, wanted)
 	}
 	if err != nil {
 		return reconcile.Result{}, err

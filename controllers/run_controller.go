@@ -9,9 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -105,42 +103,20 @@ func (r *RunReconciler) createWithinLimitRange(ctx context.Context, node *agentr
 	return r.Client.Create(ctx, pod)
 }
 
-// markRun gives a run the annotation that a restore knows it by. It has the garbage
+// markRun gives a run the annotation that a restore knows it by, and its root's labels. It has the garbage
 // collector delete a child that was applied by hand, or restored, with its parent.
 func (r *RunReconciler) markRun(ctx context.Context, node *agentrun.Node) error {
-	var owner *v1.AgentRun
+	wanted := metadata{id: agentrun.RunAnnotation(node.Run), user: node.Run.Status.User, root: node.Root().Run}
 	if node.Parent != nil && agentrun.OwningRun(node.Run) == "" {
-		owner = node.Parent.Run
+		wanted.owner = node.Parent.Run
 	}
-	patched, err := patchMetadata(ctx, r.Client, node.Run, owner, agentrun.RunAnnotation(node.Run))
+	patched, err := patchMetadata(ctx, r.Client, node.Run, wanted)
 	if patched != nil {
 		// Otherwise the next write of its status would begin with a conflict.
 		r.Cache.Refresh(patched)
 		node.Run = patched
 	}
 	return err
-}
-
-// patchMetadata adds an owner, unless that is nil, and sets v1.IDAnnotation, unless id is
-// empty. It returns the object as stored, or nil if it wrote nothing.
-func patchMetadata[T client.Object](ctx context.Context, writer client.Writer, object T, owner *v1.AgentRun, id string) (written T, err error) {
-	if owner == nil && (id == "" || id == object.GetAnnotations()[v1.IDAnnotation]) {
-		return written, nil
-	}
-	patched := object.DeepCopyObject().(T)
-	if id != "" {
-		patched.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{v1.IDAnnotation: id}))
-	}
-	if owner != nil {
-		// Any controller that the object has stays in place.
-		reference := workerpod.OwnerReference(owner)
-		reference.Controller = new(metav1.GetControllerOfNoCopy(object) == nil)
-		patched.SetOwnerReferences(append(patched.GetOwnerReferences(), reference))
-	}
-	if err := writer.Patch(ctx, patched, client.MergeFromWithOptions(object, client.MergeFromWithOptimisticLock{})); err != nil {
-		return written, ignoreChanged(err)
-	}
-	return patched, nil
 }
 
 // ignoreChanged drops the errors of a write to an object that has changed or gone,

@@ -24,6 +24,11 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: The store is filling up, and new runs will be held. kubectl agentrun doctor -n NAMESPACE says what to delete.
+        - alert: AgentRunBudgetNearlySpent
+          expr: max by (run_namespace, budget) (agentrun_budget_used_ratio) >= 0.8
+          labels: {severity: warning}
+          annotations:
+            summary: The AgentBudget {{ $labels.run_namespace }}/{{ $labels.budget }} is {{ $value | humanizePercentage }} used. Once it is spent, the namespace's runs pause.
         - alert: AgentRunWakesSlow
           expr: histogram_quantile(0.9, sum by (le) (rate(agentrun_wake_latency_seconds_bucket{worker="running"}[10m]))) > 1
           for: 15m

@@ -109,3 +109,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "The Secret agentrun-notifications has a fault, which the manager's log names."}
+
+  - name: a budget alerts from 80%
+    interval: 1m
+    input_series:
+      - {series: 'agentrun_budget_used_ratio{run_namespace="web",budget="daily"}', values: 0.79 0.8}
+    alert_rule_test:
+      - {alertname: AgentRunBudgetNearlySpent, eval_time: 0m}
+      - alertname: AgentRunBudgetNearlySpent
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, run_namespace: web, budget: daily}
+            exp_annotations: {summary: "The AgentBudget web/daily is 80% used. Once it is spent, the namespace's runs pause."}

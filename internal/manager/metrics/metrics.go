@@ -1,5 +1,5 @@
 // Package metrics holds the operator's Prometheus metrics, on controller-runtime's
-// registry. No label takes a value from a run, so the number of series is bounded.
+// registry. No label takes a value that a run can choose, so the number of series is bounded.
 package metrics
 
 import (

@@ -17,8 +17,10 @@ import (
 	"agentrun.dev/agentrun/internal/plugin/cli/run"
 	"agentrun.dev/agentrun/internal/plugin/cli/send"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
+	"agentrun.dev/agentrun/internal/plugin/cli/shell"
 	"agentrun.dev/agentrun/internal/plugin/cli/tree"
 	"agentrun.dev/agentrun/internal/plugin/cli/ui"
+	"agentrun.dev/agentrun/internal/plugin/cli/usage"
 )
 
 var verbs = []func(*session.Session) *cobra.Command{
@@ -29,14 +31,17 @@ var verbs = []func(*session.Session) *cobra.Command{
 	tree.Command,
 	logs.Command,
 	attach.Command,
+	shell.Command,
 	send.Command,
 	send.ApproveCommand,
 	send.DenyCommand,
 	cancel.Command,
 	inbox.Command,
+	usage.Command,
 	ui.Command,
 	collect.DiffCommand,
 	collect.PullCommand,
+	collect.CopyCommand,
 	local.Command,
 	handoff.Command,
 	mcp.Command,

@@ -65,10 +65,12 @@ func TestOperatorTellsOfItsRunsByNotificationsMetricsAndTraces(t *testing.T) {
 		t.Errorf("the manager logged a receiver's URL or key:\n%s", logs)
 	}
 	s.treeIsOneTrace(root)
+	ns.Create(&v1.AgentBudget{ObjectMeta: metav1.ObjectMeta{Name: "monthly"}, Spec: v1.AgentBudgetSpec{Period: v1.PeriodMonth, MaxTokens: new(int64(1e9))}})
 	for _, query := range []string{
 		`agentrun_resumes_total{cause="UserInput"} >= 2`, `agentrun_resumes_total{cause="Lifecycle"} >= 1`,
 		`agentrun_wait_duration_seconds_count >= 3`, `agentrun_wake_latency_seconds_count{worker="running"} >= 3`,
 		`agentrun_tokens_total{type="output"} > 0`, `agentrun_runs{phase="Blocked"} >= 1`,
+		`agentrun_model_tokens_total{run_namespace="` + ns.Name + `",type="output"} > 0`, `agentrun_budget_used_ratio{budget="monthly"} > 0`,
 		`agentrun_notifications_total{receiver="team",outcome="delivered"} == 1`,
 	} {
 		metrics.await(query)
