@@ -39,6 +39,9 @@ func (r *Runs) gather(ctx context.Context, key types.NamespacedName, known calle
 		facts.Backup = r.loadBackup(ctx, run)
 		return facts, nil, nil
 	}
+	if agentrun.NeedsRoom(run) {
+		facts.StoreShortage = r.Store.Room(ctx, run.Namespace).Shortage()
+	}
 	// Settings are resolved once, so a template applied a moment ago must count.
 	if name := agentrun.TemplateName(run); name != "" {
 		if facts.Template, err = getIfExists[v1.AgentTemplate](ctx, r.Live, sibling(run, name)); err != nil {

@@ -351,11 +351,16 @@ type Turn struct {
 	// +kubebuilder:validation:Minimum=1
 	Number int32 `json:"number"`
 
+	// paused is set while the turn's time does not count as working time: no worker is
+	// ready, or the store holds the worker up.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
 	// state is where the turn stands.
 	// +required
 	State TurnState `json:"state"`
 
-	// since is when the run went InProgress for this turn.
+	// since is when the run went InProgress for this turn, or when paused last changed.
 	// +required
 	Since metav1.Time `json:"since"`
 

@@ -2286,8 +2286,14 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  paused:
+                    description: |-
+                      paused is set while the turn's time does not count as working time: no worker is
+                      ready, or the store holds the worker up.
+                    type: boolean
                   since:
-                    description: since is when the run went InProgress for this turn.
+                    description: since is when the run went InProgress for this turn,
+                      or when paused last changed.
                     format: date-time
                     type: string
                   state:

@@ -32,6 +32,8 @@ type Facts struct {
 	GoneChildren map[string]*v1.AgentRunStatus
 	// Backup is set for a run that AwaitsRestore.
 	Backup Backup
+	// StoreShortage is why the store has no room for a run that NeedsRoom.
+	StoreShortage string
 	// StoreFault is why the store has just refused the run's new inputs.
 	StoreFault string
 	// Handoff is set when an attempt at the copy that the run awaits has just ended.
@@ -89,6 +91,8 @@ type decision struct {
 	fault *Fault
 	// ended is set while the phase is an ending that nobody has been told of.
 	ended bool
+	// stalled is set while the store holds up the worker.
+	stalled bool
 	// approved is set once a user has decided on the blocked call.
 	approved bool
 }
@@ -112,6 +116,8 @@ func Decide(facts Facts, now time.Time) Plan {
 	d.applyReport()
 	d.obeyCancel()
 	d.watchWorker()
+	d.watchStoring()
+	d.watchStall()
 
 	// Inputs are collected after the turn has ended and before the next begins. So one
 	// that came during the turn ends a wait at once, and wins over a watchdog that is due.
@@ -126,7 +132,10 @@ func Decide(facts Facts, now time.Time) Plan {
 	// to stay if a turn has just begun, and one that has left is replaced in the same write.
 	d.answerWorker()
 	d.hibernate()
-	d.provideWorker()
+	if !IsStoring(d.self.Run) {
+		d.provideWorker()
+	}
+	d.pauseClock()
 	d.markKept()
 
 	// The phase is final from here on. The pod's fate follows from it, and the TTL from

@@ -138,7 +138,7 @@ func (d *decision) enforceLimits() {
 	if d.status.Phase == v1.PhaseInProgress {
 		reached = cmp.Or(reached, d.outOfTokens())
 		working := d.limits[MaxWorkingSeconds]
-		if d.reached(d.status.Turn.Since.Add(seconds(working.value - d.status.Usage.WorkingSeconds))) {
+		if !d.status.Turn.Paused && d.reached(d.status.Turn.Since.Add(seconds(working.value-d.status.Usage.WorkingSeconds))) {
 			reached = working.reached()
 		}
 	}

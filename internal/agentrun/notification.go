@@ -47,7 +47,11 @@ func (d *decision) trackObstacle() {
 	s.Obstacle.Reason, s.Obstacle.Message = d.fault.Reason, line(d.fault.Message)
 	if !s.Obstacle.Announced && s.Notification == nil && !d.parentIsBehind() && d.reached(s.Obstacle.Since.Add(obstaclePatience)) {
 		s.Obstacle.Announced = true
-		d.announce(v1.NotifyCannotStart, "cannot start: "+s.Obstacle.Message)
+		text := "cannot start: "
+		if d.stalled {
+			text = "cannot go on: "
+		}
+		d.announce(v1.NotifyCannotStart, text+s.Obstacle.Message)
 	}
 }
 

@@ -20,11 +20,15 @@ func (d *decision) end(phase v1.Phase, reason, message string) {
 	d.ended = true
 }
 
-// abort ends the run from outside its agent. Its worker no longer counts, and
-// only a later message brings it back.
+// abort ends the run from outside its agent. Its worker may only store its files,
+// and only a later message brings the run back.
 func (d *decision) abort(phase v1.Phase, reason, message string) {
+	storing := d.mayHaveUnstoredFiles()
 	d.end(phase, reason, message)
 	d.endExecution("")
+	if storing {
+		d.status.Execution.Storing = true
+	}
 	d.muteInbox()
 	d.fault = nil
 }

@@ -35,6 +35,10 @@ func (LocalPrompt) isReport()  {}
 func (d *decision) applyReport() {
 	switch report := d.Report.(type) {
 	case WorkerReport:
+		if IsStoring(d.self.Run) {
+			d.applyLastReport(report)
+			return
+		}
 		d.recordProgress(report.GetProgress())
 		d.applyEvent(report)
 	case Spawn:
@@ -49,21 +53,25 @@ func (d *decision) applyReport() {
 }
 
 func (d *decision) recordProgress(progress *pb.Progress) {
-	ledger := &d.status.Ledger
 	d.take(progress.GetInputsThrough())
 	d.recordUsage(progress.GetUsage())
-	// Reports can overtake each other. The transcript only grows, so the report that
-	// counts more segments is the later one.
-	latest := progress.GetSegments() >= ledger.Segments
-	if latest {
-		ledger.Segments = progress.GetSegments()
-		ledger.Checkpoint = cmp.Or(CheckpointID(progress.GetCheckpoint()), ledger.Checkpoint)
-	}
+	latest := d.recordStored(progress)
 	// A starting worker's activity always counts: one that cannot read the transcript
 	// reports no segments, and must still be able to say why.
 	if d.executionIs(v1.ExecutionStarting) || latest && (working(d.status.Phase) || !d.executionIs(v1.ExecutionRunning)) {
 		d.status.Activity = line(progress.GetActivity())
 	}
+}
+
+// recordStored reports whether progress is the latest. Reports can overtake each other,
+// but the transcript only grows, so the one that counts more segments is the later one.
+func (d *decision) recordStored(progress *pb.Progress) (latest bool) {
+	ledger := &d.status.Ledger
+	if latest = progress.GetSegments() >= ledger.Segments; latest {
+		ledger.Segments = progress.GetSegments()
+		ledger.Checkpoint = cmp.Or(CheckpointID(progress.GetCheckpoint()), ledger.Checkpoint)
+	}
+	return latest
 }
 
 func (d *decision) applyEvent(report WorkerReport) {

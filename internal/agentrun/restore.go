@@ -60,7 +60,7 @@ func (d *decision) restore() {
 	for i := range s.Children {
 		s.Children[i].Restoring = true
 	}
-	if s.Phase == v1.PhaseInProgress {
+	if s.Phase == v1.PhaseInProgress && !s.Turn.Paused {
 		// The time in which the run did not exist is no working time.
 		s.Usage.WorkingSeconds += int64(max(d.Backup.SavedAt.Sub(s.Turn.Since.Time), 0) / time.Second)
 		s.Turn.Since = d.stamp()

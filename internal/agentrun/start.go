@@ -34,7 +34,7 @@ func (d *decision) awaitsAdoption() bool {
 // start takes a Pending run as far toward its first turn as it can go.
 func (d *decision) start() {
 	defer d.widenTurn()
-	if d.status.Phase != v1.PhasePending || d.fault != nil && !started(d.self.Run) {
+	if d.status.Phase != v1.PhasePending || d.holdForRoom() || d.fault != nil && !started(d.self.Run) {
 		return
 	}
 	if lacksHandoff(d.self.Run) {

@@ -3,7 +3,6 @@ package agentrun
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -158,9 +157,8 @@ func (d *decision) closeTurn() {
 	if !turnOpen(d.status) {
 		return
 	}
-	if d.status.Phase == v1.PhaseInProgress {
-		d.status.Usage.WorkingSeconds += int64(max(d.stamp().Sub(d.status.Turn.Since.Time), 0) / time.Second)
-	}
+	d.countWorkingTime()
+	d.status.Turn.Paused = false
 	d.status.Turn.State = v1.TurnEnded
 }
 

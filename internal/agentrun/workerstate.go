@@ -25,13 +25,13 @@ var ErrNotCurrent = errors.New("this pod is not the run's current execution")
 // holds the pod's UID, it knows the pod by name alone.
 func (w Worker) Serves(run *v1.AgentRun) bool {
 	execution := w.execution(run)
-	return execution != nil && execution.State != v1.ExecutionEnded && cmp.Or(execution.PodUID, w.PodUID) == w.PodUID
+	return execution != nil && (execution.State != v1.ExecutionEnded || execution.Storing) && cmp.Or(execution.PodUID, w.PodUID) == w.PodUID
 }
 
 // HasEnded reports whether run shows the worker's execution as over, which no later version undoes.
 func (w Worker) HasEnded(run *v1.AgentRun) bool {
 	execution := w.execution(run)
-	return execution != nil && execution.State == v1.ExecutionEnded
+	return execution != nil && execution.State == v1.ExecutionEnded && !execution.Storing
 }
 
 // execution returns run's latest execution if it names the worker's pod, or else nil.
@@ -47,7 +47,7 @@ func (w Worker) State(run *v1.AgentRun) *pb.RunState {
 	status := &run.Status
 	state := &pb.RunState{Version: Version(run), Mode: pb.RunState_MODE_EXIT, Description: describe(status)}
 	if w.Serves(run) {
-		state.Mode = workerMode(status)
+		state.Mode, state.StoreFirst = workerMode(status), IsStoring(run)
 	}
 	state.AwaitsApproval = status.BlockedAction != nil && status.BlockedAction.Kind == v1.BlockedOnApproval
 	if turn := status.Turn; turn != nil {

@@ -59,6 +59,8 @@ func Serve(conn net.Conn, options Options) {
 		sandboxapi.Describe.Handle(worker, s.describe)
 		sandboxapi.Prepare.Handle(worker, s.prepare)
 		sandboxapi.Checkpoint.Handle(worker, s.checkpoint)
+		sandboxapi.RestoreOverlay.Handle(worker, s.restoreOverlay)
+		sandboxapi.SaveOverlay.Handle(worker, s.saveOverlay)
 		sandboxapi.Merge.Handle(worker, s.merge)
 		sandboxapi.Exec.HandleStream(worker, s.exec)
 		sandboxapi.CallTool.Handle(worker, s.callTool)

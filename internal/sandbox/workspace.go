@@ -52,7 +52,10 @@ func (s *sandbox) warn(text string) {
 }
 
 func (s *sandbox) checkpoint(ctx context.Context, _ sandboxapi.None) (stored sandboxapi.Stored, err error) {
-	if stored.ID, err = s.files().Checkpoint(ctx); err != nil {
+	stored.ID, err = s.files().Checkpoint(ctx)
+	if final, ok := errors.AsType[*workspace.Error](err); ok && final.Reason == workspace.ReasonTooLarge {
+		stored.Excess = final.Error()
+	} else if err != nil {
 		return stored, withReason(err)
 	}
 	s.mu.Lock()

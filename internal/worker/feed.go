@@ -13,8 +13,8 @@ import (
 // that are not in the transcript yet.
 type feed struct {
 	log *podlog.Log
-	// exit is called as soon as a state says so, whatever the worker is at.
-	exit func()
+	// One of these is called as soon as a state says to exit, whatever the worker is at.
+	exit, storeAndExit func()
 
 	mu     sync.Mutex
 	state  *pb.RunState
@@ -23,8 +23,8 @@ type feed struct {
 	changed chan struct{}
 }
 
-func newFeed(log *podlog.Log, exit func()) *feed {
-	return &feed{log: log, exit: exit, changed: make(chan struct{})}
+func newFeed(log *podlog.Log, exit, storeAndExit func()) *feed {
+	return &feed{log: log, exit: exit, storeAndExit: storeAndExit, changed: make(chan struct{})}
 }
 
 // receive takes in inputs, and a state unless it is nil or stale.
@@ -38,7 +38,9 @@ func (f *feed) receive(state *pb.RunState, inputs ...*pb.Input) {
 		}
 		f.state = state
 	}
-	if f.state.GetMode() == pb.RunState_MODE_EXIT {
+	if f.state.GetStoreFirst() {
+		f.storeAndExit()
+	} else if f.state.GetMode() == pb.RunState_MODE_EXIT {
 		f.exit()
 	}
 	close(f.changed)

@@ -30,7 +30,7 @@ func (w *worker) fillWorkspace(ctx context.Context) (sandboxapi.Prepared, error)
 	return prepared, workspaceError(err)
 }
 
-// checkpoint stores the files, and returns an id that stays the same while they do.
+// checkpoint stores the files, and returns an id that stays the same while they do. Its caller holds filesMu.
 func (w *worker) checkpoint(ctx context.Context) (string, error) {
 	stored, err := sandboxapi.Checkpoint.Call(ctx, w.sandboxes.Agent, sandboxapi.None{})
 	if err != nil {
@@ -39,5 +39,10 @@ func (w *worker) checkpoint(ctx context.Context) (string, error) {
 	for _, warning := range stored.Warnings {
 		w.record(transcript.Notice(warning))
 	}
+	// The agent hears of an excess once, while it can still act. Its sizes change with each step.
+	if stored.Excess != "" && w.excess == "" {
+		w.record(noteForModel(stored.Excess + ". Do that before your turn ends, or the run fails."))
+	}
+	w.excess = stored.Excess
 	return stored.ID, nil
 }

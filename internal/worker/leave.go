@@ -17,6 +17,7 @@ func (w *worker) leaveAfter(
 	for ; rest(stateCtx, time.After(delay)); delay = askAgainAfter {
 		w.suspendAgent(executionCtx)
 		// Files change at rest too, as when someone has a shell in the pod.
+		w.saveOverlay(executionCtx)
 		if err := w.storeWithFiles(executionCtx); err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func (w *worker) saveForReplacement(ctx context.Context) error {
 	case w.agent == nil:
 		// Set-up did not end, so the files may be only a part of the last checkpoint.
 		return nil
-	case summary.MidTurn() && w.restartsTurns():
+	case summary.MidTurn() && w.restartsTurns() && !w.turnWasStopped(ctx):
 		return w.journal.Flush(ctx)
 	}
 	var closed []*pb.Entry
@@ -68,7 +69,19 @@ func (w *worker) saveForReplacement(ctx context.Context) error {
 	}
 	err := w.storeWithFiles(ctx, closed...)
 	w.suspendAgent(ctx)
-	return err
+	if err != nil {
+		return err
+	}
+	// This comes last, since it may be large, and time may run out.
+	w.saveOverlay(ctx)
+	return w.storeWithFiles(ctx)
+}
+
+// turnWasStopped reports whether the run has ended the open turn, as on a cancel, so that nobody will
+// begin it anew. It asks, since a cancelled run's pod may get its signal before the worker gets the news.
+func (w *worker) turnWasStopped(ctx context.Context) bool {
+	state, _ := w.reporter.report(ctx, &pb.ReportRequest{})
+	return state.GetStoreFirst()
 }
 
 func (w *worker) reportLeaving(ctx context.Context, cause pb.ReportRequest_Leaving_Cause, state *pb.RunState) (*pb.RunState, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"agentrun.dev/agentrun/internal/worker/agent"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -20,9 +21,17 @@ func (w *worker) record(entries ...*pb.Entry) {
 
 // recordWithFiles is record, followed by a checkpoint if the files have changed.
 func (w *worker) recordWithFiles(ctx context.Context, entries ...*pb.Entry) error {
+	w.filesMu.Lock()
+	defer w.filesMu.Unlock()
 	id, err := w.checkpoint(ctx)
 	if err != nil {
 		return err
+	}
+	for _, entry := range entries {
+		// The pod stays as after any ending, so a message can still have the agent clean up.
+		if ending := entry.GetTurnEnded(); ending != nil && ending.GetFailure() == nil && w.excess != "" {
+			ending.Outcome = agent.Failed(reasonLimitReached, "%s", w.excess).GetOutcome()
+		}
 	}
 	if id != w.journal.Summary().Checkpoint {
 		entries = append(slices.Clip(entries), &pb.Entry{Kind: &pb.Entry_Checkpoint{Checkpoint: &pb.Checkpoint{Id: id}}})

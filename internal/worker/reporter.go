@@ -116,6 +116,7 @@ func (r *reporter) progress() *pb.Progress {
 	r.mu.Unlock()
 	progress := r.journal.Progress()
 	progress.Activity = plaintext.Shorten(plaintext.Printable(r.masker.Mask(activity)), maxActivityBytes)
+	progress.StoreTrouble = r.gateway.StoreFault(longActivity)
 	return progress
 }
 

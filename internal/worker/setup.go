@@ -83,6 +83,9 @@ func (w *worker) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := w.restoreOverlay(ctx); err != nil {
+		return err
+	}
 	agent, err := w.NewAgent(ctx, Site{Config: w.config, Sandboxes: w.sandboxes, Blobs: w.Gateway.Blobs(w.StateDir)})
 	if err != nil {
 		return failUnlessLost(err, reasonInvalidSettings, "%v")

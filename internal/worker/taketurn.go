@@ -26,10 +26,13 @@ func (w *worker) takeTurn(executionCtx, stateCtx context.Context, state *pb.RunS
 	w.reporter.endWork()
 	_, err := w.reporter.report(executionCtx, &pb.ReportRequest{
 		Event:       &pb.ReportRequest_TurnEnded{TurnEnded: w.journal.Summary().Ending},
-		LeaveIfIdle: w.IdleOnComplete == 0 && !w.hasResident(),
+		LeaveIfIdle: w.leavesWithEnding(),
 	})
 	return err
 }
+
+// leavesWithEnding reports whether the pod goes in the same step in which a turn's ending leaves the run idle.
+func (w *worker) leavesWithEnding() bool { return w.IdleOnComplete == 0 && !w.hasResident() }
 
 // reportTaken tells the run in the background, so that the agent need not wait.
 // The function that it returns waits for the answer.
@@ -64,6 +67,9 @@ func (w *worker) runAgent(executionCtx, stateCtx context.Context, state *pb.RunS
 		return false, err
 	}
 	ending.Number = state.GetTurn()
+	if w.leavesWithEnding() && ending.GetYielded() == nil {
+		w.saveOverlay(executionCtx)
+	}
 	err = w.storeWithFiles(executionCtx, &pb.Entry{Kind: &pb.Entry_TurnEnded{TurnEnded: ending}})
 	return err == nil, err
 }

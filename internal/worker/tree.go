@@ -28,6 +28,9 @@ func (t *turn) spawn(ctx context.Context, _ *pb.ToolUse, args tools.RunAgentsArg
 	if proto.Size(request) > maxSpawnBytes {
 		return "", toolError("these prompts are too long for one call: start fewer children at a time")
 	}
+	t.worker.filesMu.Lock()
+	defer t.worker.filesMu.Unlock()
+	t.worker.saveOverlay(ctx)
 	var err error
 	if request.Checkpoint, err = t.worker.checkpoint(ctx); err != nil {
 		return "", err

@@ -67,6 +67,12 @@ type worker struct {
 	pushApprovals *gitproxy.Approvals
 	agent         agent.Agent
 
+	// filesMu is held from taking a checkpoint until it is recorded, or given to children.
+	// A later one must not overtake it, or the manager could free it meanwhile.
+	filesMu sync.Mutex
+	// excess says what the last checkpoint left out because the workspace was too large.
+	excess string
+
 	// takenTurn is the latest turn that the run knows this worker to have taken up.
 	takenTurn int32
 	// entriesPlaced counts the transcript's entries whose attached files the agent has.
@@ -78,13 +84,16 @@ type worker struct {
 // Run carries out an execution. When ctx ends, as on SIGTERM, it saves what it
 // can and says goodbye. It returns nil unless the execution failed.
 func Run(ctx context.Context, options Options) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	graceCtx, cancel := outlive(ctx, options.Grace)
 	defer cancel()
 	executionCtx, end := context.WithCancelCause(graceCtx)
 
 	w := &worker{Options: options, end: end}
 	w.journal = journal.New(options.Gateway, w.logEntry)
-	w.feed = newFeed(options.Log, func() { end(errOver) })
+	// A turn that the run stops ends as on a signal, with its files stored.
+	w.feed = newFeed(options.Log, func() { end(errOver) }, stop)
 	w.reporter = newReporter(options, w.journal, w.feed)
 	w.presenter = newPresenter(options)
 

@@ -13,6 +13,7 @@ import (
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/workspace/checkpoint"
 	"agentrun.dev/agentrun/internal/workspace/gitssh"
+	"agentrun.dev/agentrun/internal/workspace/overlay"
 	"agentrun.dev/agentrun/internal/workspace/remote"
 	"agentrun.dev/agentrun/internal/workspace/scan"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -64,6 +65,8 @@ type Workspace struct {
 
 	mu     sync.Mutex
 	keeper *checkpoint.Keeper
+	// overlay is nil until set-up has ended.
+	overlay *overlay.Keeper
 }
 
 // New returns a Workspace, and touches nothing yet.
@@ -78,6 +81,7 @@ func New(opts Options) *Workspace {
 		GitDir:         filepath.Join(opts.StateDir, "checkpoints.git"),
 		Blobs:          opts.Blobs,
 		MaxBytes:       opts.Config.GetMaxBytes(),
+		KeepWhatFits:   true,
 		GitCredentials: func() []string { return nil },
 		Masker:         opts.Masker,
 	})
@@ -86,6 +90,7 @@ func New(opts Options) *Workspace {
 
 // Checkpoint stores the files, and returns an id that Prepare and Merge take.
 // It is the same id while nothing changes, and empty while there never was a file.
+// With ReasonTooLarge it has stored what fits, and still returns the id.
 func (w *Workspace) Checkpoint(ctx context.Context) (string, error) {
 	if w.opts.InPlace {
 		return "", nil

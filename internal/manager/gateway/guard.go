@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -23,6 +24,12 @@ import (
 type caller struct {
 	agentrun.Worker
 	run *v1.AgentRun
+}
+
+// storingProcedures are all that the worker of a stopped turn may still call.
+var storingProcedures = []string{
+	agentrunv1connect.WorkerServiceAppendProcedure, agentrunv1connect.WorkerServicePutBlobProcedure,
+	agentrunv1connect.WorkerServiceReportProcedure, agentrunv1connect.WorkerServiceWatchProcedure,
 }
 
 type callerKey struct{}
@@ -101,6 +108,10 @@ func (g guard) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	if err := rpc.RequireBinary(r); err != nil {
 		return err
+	}
+	if agentrun.IsStoring(run) && !slices.Contains(storingProcedures, r.URL.Path) {
+		// A final refusal would make the worker exit before it has stored its files.
+		return connect.NewError(connect.CodeUnavailable, errors.New("the run has been stopped"))
 	}
 	g.next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, callerKey{}, &caller{worker, run})))
 	if !worker.Serves(g.runs.Cached(worker.Run)) {

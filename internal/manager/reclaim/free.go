@@ -206,6 +206,9 @@ func (r *Reclaimer) parts(ctx context.Context, tree *tree, checkpoint string) (p
 	for _, pack := range manifest.GetPacks() {
 		found.blobs = append(found.blobs, pack.GetBlob())
 	}
+	for _, layer := range manifest.GetOverlay().GetLayers() {
+		found.blobs = append(found.blobs, layer.GetBlob())
+	}
 	r.manifests.Add(checkpoint, found)
 	return found, nil
 }

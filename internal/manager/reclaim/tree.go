@@ -38,7 +38,7 @@ func treeOf(run *v1.AgentRun) store.Owner {
 
 func hasWorker(run *v1.AgentRun) bool {
 	execution := run.Status.Execution
-	return execution != nil && (execution.State != v1.ExecutionEnded || execution.Storing)
+	return execution != nil && (execution.State != v1.ExecutionEnded || agentrun.IsStoring(run))
 }
 
 func sortedByNamespace(runs []*v1.AgentRun) []*v1.AgentRun {
@@ -70,7 +70,7 @@ func group(runs []*v1.AgentRun, now time.Time) map[store.Owner]*tree {
 	for _, run := range runs {
 		// A run gets its tree and its first files only as it starts. One that was cancelled
 		// before that may start yet, from the checkpoint of its spawn.
-		if run.Status.Settings == nil && !run.Status.Phase.Done() {
+		if agentrun.AwaitsRestore(run) || run.Status.Settings == nil && !run.Status.Phase.Done() {
 			unsettle(run.Name)
 			unsettle(run.Spec.Parent)
 		} else if parent := byName[run.Spec.Parent]; parent != nil && run.Status.Settings == nil && treeOf(parent) != treeOf(run) {

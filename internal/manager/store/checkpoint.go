@@ -53,6 +53,11 @@ func (s *Store) copyCheckpoint(ctx context.Context, from, to Owner, checkpoint s
 			return "", err
 		}
 	}
+	for _, layer := range manifest.GetOverlay().GetLayers() {
+		if err := s.duplicateBlob(ctx, from, to, layer.GetBlob()); err != nil {
+			return "", err
+		}
+	}
 	// The log is of the source's children, which stay behind.
 	manifest.MergeLog = ""
 	data, err := proto.Marshal(manifest)

@@ -23,6 +23,11 @@ var (
 	Prepare = Method[PrepareRequest, Prepared]{"prepare"}
 	// Checkpoint stores the workspace.
 	Checkpoint = Method[None, Stored]{"checkpoint"}
+	// RestoreOverlay follows set-up. It puts back the agent's changes to ignored paths and to its
+	// home, apart from the given paths there, and says what was not kept.
+	RestoreOverlay = Method[[]string, []string]{"restore-overlay"}
+	// SaveOverlay stores those changes, as part of the next Checkpoint.
+	SaveOverlay = Method[None, None]{"save-overlay"}
 	// Merge brings a child's changes into the workspace.
 	Merge = Method[MergeRequest, Merged]{"merge"}
 	// Exec runs a program on the call's streams. Callers use Peer.Run.
@@ -94,6 +99,8 @@ type Stored struct {
 	ID string
 	// Warnings tell, once each, of what checkpoints cannot keep as it is.
 	Warnings []string
+	// Excess is set while the workspace is over its limit. It says what is not stored, and what to do.
+	Excess string
 }
 
 // MergeRequest names the two checkpoints between which a child made its changes.

@@ -31,7 +31,7 @@ func putMessage(ctx context.Context, blobs Blobs, message proto.Message) (string
 }
 
 func getMessage(ctx context.Context, blobs Blobs, id string) (data []byte, err error) {
-	err = useBlob(ctx, blobs, id, func(blob io.Reader) error {
+	err = UseBlob(ctx, blobs, id, func(blob io.Reader) error {
 		if data, err = io.ReadAll(io.LimitReader(blob, maxMessageBytes)); err != nil {
 			return err
 		}
@@ -43,8 +43,8 @@ func getMessage(ctx context.Context, blobs Blobs, id string) (data []byte, err e
 	return data, err
 }
 
-// useBlob blames use's failure on the blob, unless the download was what failed.
-func useBlob(ctx context.Context, blobs Blobs, id string, use func(io.Reader) error) error {
+// UseBlob downloads a blob for use. It blames use's failure on the blob, unless the download was what failed.
+func UseBlob(ctx context.Context, blobs Blobs, id string, use func(io.Reader) error) error {
 	if !isBlobID(id) {
 		return damaged(fmt.Errorf("%q is not the id of a blob", id))
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	Blobs  Blobs
 	// MaxBytes bounds the size of the files. Zero means no bound.
 	MaxBytes int64
+	// KeepWhatFits has Save store files that are past that bound, without what has grown the most.
+	KeepWhatFits bool
 	// GitCredentials returns values that must not be stored in a git directory.
 	GitCredentials func() []string
 	// Masker knows those that must not be stored in any other file.
@@ -45,7 +47,9 @@ type Keeper struct {
 		manifest *pb.CheckpointManifest
 	}
 	// mergeLog is set while it differs from the stored one.
-	mergeLog  *pb.MergeLog
+	mergeLog *pb.MergeLog
+	// overlay is set while it differs from the stored one.
+	overlay   *pb.Overlay
 	untouched untouched
 	// leftOut is what the next manifest lists as such.
 	leftOut map[string]bool

@@ -51,6 +51,7 @@ type Files struct {
 	Entries []objects.Entry
 	// LeftOut holds paths that are missing from Entries, though they were not deleted.
 	LeftOut map[string]bool
+	Overlay *pb.Overlay
 }
 
 // Open puts a checkpoint's content into Store. An empty id stands for an empty workspace.
@@ -59,7 +60,7 @@ func (k *Keeper) Open(ctx context.Context, id string) (Files, error) {
 		return Files{}, nil
 	}
 	manifest, entries, err := k.load(ctx, id)
-	return Files{Tree: manifest.GetTree(), Entries: entries, LeftOut: leftOutOf(manifest)}, err
+	return Files{Tree: manifest.GetTree(), Entries: entries, LeftOut: leftOutOf(manifest), Overlay: manifest.GetOverlay()}, err
 }
 
 func leftOutOf(manifest *pb.CheckpointManifest) map[string]bool {
@@ -92,7 +93,7 @@ func (k *Keeper) load(ctx context.Context, id string) (_ *pb.CheckpointManifest,
 		return k.unpacked[pack.GetBlob()]
 	})
 	for _, pack := range missing {
-		if err := useBlob(ctx, k.opts.Blobs, pack.GetBlob(), func(blob io.Reader) error { return store.Unpack(ctx, blob) }); err != nil {
+		if err := UseBlob(ctx, k.opts.Blobs, pack.GetBlob(), func(blob io.Reader) error { return store.Unpack(ctx, blob) }); err != nil {
 			return nil, nil, err
 		}
 		k.unpacked[pack.GetBlob()] = true

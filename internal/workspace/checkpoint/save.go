@@ -23,45 +23,62 @@ const (
 
 // Save stores the files and returns the checkpoint's id. While nothing changes it
 // stores nothing and returns the same id, which is empty if there never was a file.
+// With ErrTooLarge, the id is still that of the latest checkpoint.
 func (k *Keeper) Save(ctx context.Context) (string, error) {
+	var excess error
 	for range maxPasses {
-		if steady, err := k.updateDraft(ctx); err != nil {
+		snapshot, err := k.scan(ctx)
+		if err != nil {
+			return "", err
+		}
+		if snapshot, excess = k.fit(snapshot); snapshot == nil {
+			return k.stored.id, excess
+		}
+		if steady, err := k.updateDraft(ctx, snapshot); err != nil {
 			return "", err
 		} else if steady {
 			break
 		}
 	}
-	if k.draft.Tree == "" || k.draft.Tree == k.stored.manifest.GetTree() && k.mergeLog == nil {
-		return k.stored.id, nil
+	if k.draft.Tree == "" || k.draft.Tree == k.stored.manifest.GetTree() && k.mergeLog == nil && k.overlay == nil {
+		return k.stored.id, excess
 	}
 	if err := k.upload(ctx); err != nil {
 		return "", fmt.Errorf("storing a checkpoint: %w", err)
 	}
-	return k.stored.id, nil
+	return k.stored.id, excess
 }
 
 // Tree returns the tree in Store that holds the files as they are now, and stores nothing.
 func (k *Keeper) Tree(ctx context.Context) (string, error) {
-	_, err := k.updateDraft(ctx)
+	snapshot, err := k.scan(ctx)
+	if err == nil {
+		err = checkSize(snapshot, k.opts.MaxBytes)
+	}
+	if err == nil {
+		_, err = k.updateDraft(ctx, snapshot)
+	}
 	return k.draft.Tree, err
+}
+
+func (k *Keeper) scan(ctx context.Context) (*scan.Snapshot, error) {
+	snapshot, err := k.opts.Scanner.Scan(ctx, k.draft.snapshot)
+	if err != nil {
+		return nil, fmt.Errorf("scanning the workspace: %w", err)
+	}
+	return snapshot, nil
 }
 
 // updateDraft reads what has changed. It is not steady if part of a git directory
 // went meanwhile: git may have moved objects to a pack that the scan did not see.
-func (k *Keeper) updateDraft(ctx context.Context) (steady bool, err error) {
-	snapshot, err := k.opts.Scanner.Scan(ctx, k.draft.snapshot)
-	if err != nil {
-		return false, fmt.Errorf("scanning the workspace: %w", err)
-	}
-	if err := checkSize(snapshot, k.opts.MaxBytes); err != nil {
-		return false, err
-	}
+func (k *Keeper) updateDraft(ctx context.Context, snapshot *scan.Snapshot) (steady bool, err error) {
 	k.untouched.observe(snapshot)
 	changes, tree := scan.Diff(k.draft.snapshot, snapshot), k.draft.Tree
 	if k.draft.snapshot == nil {
 		tree = ""
 	}
-	if len(changes) == 0 && tree == k.draft.Tree {
+	// An overlay needs a checkpoint to be part of, even one without files.
+	if len(changes) == 0 && tree == k.draft.Tree && (tree != "" || k.overlay == nil) {
 		k.draft.snapshot = snapshot
 		return true, nil
 	}
@@ -90,7 +107,7 @@ func (k *Keeper) upload(ctx context.Context) error {
 	previous := k.stored.manifest
 	manifest := &pb.CheckpointManifest{
 		FormatVersion: formatVersion, Tree: k.draft.Tree, Packs: previous.GetPacks(), MergeLog: previous.GetMergeLog(),
-		Untouched: k.untouched.holds,
+		Untouched: k.untouched.holds, Overlay: k.Overlay(),
 	}
 	for _, path := range slices.Sorted(maps.Keys(k.leftOut)) {
 		manifest.LeftOut = append(manifest.LeftOut, []byte(path))
@@ -113,7 +130,7 @@ func (k *Keeper) upload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	k.stored.id, k.stored.manifest, k.mergeLog = id, manifest, nil
+	k.stored.id, k.stored.manifest, k.mergeLog, k.overlay = id, manifest, nil, nil
 	// Only now does the store's latest commit lead to all of the stored chain.
 	// A compaction copies the chain, so it waits until it frees half as much.
 	if needed := chainBytes(manifest.GetPacks()); filesChanged && (k.localBytes > needed*3/2+slackBytes || k.localPacks > maxLocalPacks) {

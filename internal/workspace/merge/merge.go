@@ -47,6 +47,13 @@ func Compare(child string, base, theirs checkpoint.Files) *Changes {
 			c.newRepositories = append(c.newRepositories, path.Dir(now.Path))
 		}
 	}
+	for _, layer := range theirs.Overlay.GetLayers() {
+		if !slices.ContainsFunc(base.Overlay.GetLayers(), func(old *pb.Overlay_Layer) bool { return old.GetBlob() == layer.GetBlob() }) {
+			c.leftOut = append(c.leftOut, layer.GetIgnoredPaths()...)
+		}
+	}
+	slices.Sort(c.leftOut)
+	c.leftOut = slices.Compact(c.leftOut)
 	return c
 }
 

@@ -88,13 +88,17 @@ func (w *walk) visit(ctx context.Context, dir string, previous *Snapshot, in sco
 	if previous != nil && current.rules == previous.rules && current.unreadable == previous.unreadable && slices.Equal(current.entries, previous.entries) {
 		return previous, nil
 	}
-	for _, e := range current.entries {
+	current.addUp()
+	return current, nil
+}
+
+func (s *Snapshot) addUp() {
+	for _, e := range s.entries {
 		if e.isKept() {
-			current.bytes += e.bytes()
-			current.nodes += 1 + e.dir.Nodes()
+			s.bytes += e.bytes()
+			s.nodes += 1 + e.dir.Nodes()
 		}
 	}
-	return current, nil
 }
 
 // enter notes what kind of directory this is, and returns its entries' scope.

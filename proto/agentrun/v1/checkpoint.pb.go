@@ -39,6 +39,7 @@ type CheckpointManifest struct {
 	// Paths that an earlier checkpoint held, and that were not deleted: git has come
 	// to ignore them, or they cannot be stored. A merge leaves them alone.
 	LeftOut       [][]byte `protobuf:"bytes,11,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	Overlay       *Overlay `protobuf:"bytes,12,opt,name=overlay,proto3" json:"overlay,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -115,6 +116,68 @@ func (x *CheckpointManifest) GetLeftOut() [][]byte {
 	return nil
 }
 
+func (x *CheckpointManifest) GetOverlay() *Overlay {
+	if x != nil {
+		return x.Overlay
+	}
+	return nil
+}
+
+// Overlay is what the agent has changed in ignored paths and in its home, since set-up.
+type Overlay struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest first.
+	Layers []*Overlay_Layer `protobuf:"bytes,1,rep,name=layers,proto3" json:"layers,omitempty"`
+	// What was left out, and why, written for the agent.
+	NotKept       []string `protobuf:"bytes,2,rep,name=not_kept,json=notKept,proto3" json:"not_kept,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Overlay) Reset() {
+	*x = Overlay{}
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Overlay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Overlay) ProtoMessage() {}
+
+func (x *Overlay) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Overlay.ProtoReflect.Descriptor instead.
+func (*Overlay) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Overlay) GetLayers() []*Overlay_Layer {
+	if x != nil {
+		return x.Layers
+	}
+	return nil
+}
+
+func (x *Overlay) GetNotKept() []string {
+	if x != nil {
+		return x.NotKept
+	}
+	return nil
+}
+
 // MergeLog says how much of each child's work the files have taken in.
 type MergeLog struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -125,7 +188,7 @@ type MergeLog struct {
 
 func (x *MergeLog) Reset() {
 	*x = MergeLog{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[1]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -137,7 +200,7 @@ func (x *MergeLog) String() string {
 func (*MergeLog) ProtoMessage() {}
 
 func (x *MergeLog) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[1]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -150,7 +213,7 @@ func (x *MergeLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeLog.ProtoReflect.Descriptor instead.
 func (*MergeLog) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{1}
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *MergeLog) GetChildren() []*MergeLog_Child {
@@ -172,7 +235,7 @@ type CheckpointManifest_Pack struct {
 
 func (x *CheckpointManifest_Pack) Reset() {
 	*x = CheckpointManifest_Pack{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -184,7 +247,7 @@ func (x *CheckpointManifest_Pack) String() string {
 func (*CheckpointManifest_Pack) ProtoMessage() {}
 
 func (x *CheckpointManifest_Pack) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,6 +284,68 @@ func (x *CheckpointManifest_Pack) GetSize() int64 {
 	return 0
 }
 
+// Layer is a tar.gz of what has changed since the layer before it.
+type Overlay_Layer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Blob  string                 `protobuf:"bytes,1,opt,name=blob,proto3" json:"blob,omitempty"`
+	Size  int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// The first few of the workspace's ignored paths that it changes.
+	IgnoredPaths  []string `protobuf:"bytes,3,rep,name=ignored_paths,json=ignoredPaths,proto3" json:"ignored_paths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Overlay_Layer) Reset() {
+	*x = Overlay_Layer{}
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Overlay_Layer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Overlay_Layer) ProtoMessage() {}
+
+func (x *Overlay_Layer) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Overlay_Layer.ProtoReflect.Descriptor instead.
+func (*Overlay_Layer) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{1, 0}
+}
+
+func (x *Overlay_Layer) GetBlob() string {
+	if x != nil {
+		return x.Blob
+	}
+	return ""
+}
+
+func (x *Overlay_Layer) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Overlay_Layer) GetIgnoredPaths() []string {
+	if x != nil {
+		return x.IgnoredPaths
+	}
+	return nil
+}
+
 type MergeLog_Conflict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -234,7 +359,7 @@ type MergeLog_Conflict struct {
 
 func (x *MergeLog_Conflict) Reset() {
 	*x = MergeLog_Conflict{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -246,7 +371,7 @@ func (x *MergeLog_Conflict) String() string {
 func (*MergeLog_Conflict) ProtoMessage() {}
 
 func (x *MergeLog_Conflict) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -259,7 +384,7 @@ func (x *MergeLog_Conflict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeLog_Conflict.ProtoReflect.Descriptor instead.
 func (*MergeLog_Conflict) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{1, 0}
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{2, 0}
 }
 
 func (x *MergeLog_Conflict) GetPath() []byte {
@@ -298,7 +423,7 @@ type MergeLog_Child struct {
 
 func (x *MergeLog_Child) Reset() {
 	*x = MergeLog_Child{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -310,7 +435,7 @@ func (x *MergeLog_Child) String() string {
 func (*MergeLog_Child) ProtoMessage() {}
 
 func (x *MergeLog_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -323,7 +448,7 @@ func (x *MergeLog_Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeLog_Child.ProtoReflect.Descriptor instead.
 func (*MergeLog_Child) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{1, 1}
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{2, 1}
 }
 
 func (x *MergeLog_Child) GetName() string {
@@ -358,7 +483,7 @@ var File_agentrun_v1_checkpoint_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_checkpoint_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentrun/v1/checkpoint.proto\x12\vagentrun.v1\"\xa9\x02\n" +
+	"\x1cagentrun/v1/checkpoint.proto\x12\vagentrun.v1\"\xd9\x02\n" +
 	"\x12CheckpointManifest\x12%\n" +
 	"\x0eformat_version\x18\x01 \x01(\rR\rformatVersion\x12\x12\n" +
 	"\x04tree\x18\x02 \x01(\tR\x04tree\x12:\n" +
@@ -366,11 +491,19 @@ const file_agentrun_v1_checkpoint_proto_rawDesc = "" +
 	"\tmerge_log\x18\x04 \x01(\tR\bmergeLog\x12\x1c\n" +
 	"\tuntouched\x18\n" +
 	" \x01(\bR\tuntouched\x12\x19\n" +
-	"\bleft_out\x18\v \x03(\fR\aleftOut\x1aF\n" +
+	"\bleft_out\x18\v \x03(\fR\aleftOut\x12.\n" +
+	"\aoverlay\x18\f \x01(\v2\x14.agentrun.v1.OverlayR\aoverlay\x1aF\n" +
 	"\x04Pack\x12\x12\n" +
 	"\x04blob\x18\x01 \x01(\tR\x04blob\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\xd6\x02\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xae\x01\n" +
+	"\aOverlay\x122\n" +
+	"\x06layers\x18\x01 \x03(\v2\x1a.agentrun.v1.Overlay.LayerR\x06layers\x12\x19\n" +
+	"\bnot_kept\x18\x02 \x03(\tR\anotKept\x1aT\n" +
+	"\x05Layer\x12\x12\n" +
+	"\x04blob\x18\x01 \x01(\tR\x04blob\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12#\n" +
+	"\rignored_paths\x18\x03 \x03(\tR\fignoredPaths\"\xd6\x02\n" +
 	"\bMergeLog\x127\n" +
 	"\bchildren\x18\x01 \x03(\v2\x1b.agentrun.v1.MergeLog.ChildR\bchildren\x1a_\n" +
 	"\bConflict\x12\x12\n" +
@@ -396,23 +529,27 @@ func file_agentrun_v1_checkpoint_proto_rawDescGZIP() []byte {
 	return file_agentrun_v1_checkpoint_proto_rawDescData
 }
 
-var file_agentrun_v1_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_agentrun_v1_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_agentrun_v1_checkpoint_proto_goTypes = []any{
 	(*CheckpointManifest)(nil),      // 0: agentrun.v1.CheckpointManifest
-	(*MergeLog)(nil),                // 1: agentrun.v1.MergeLog
-	(*CheckpointManifest_Pack)(nil), // 2: agentrun.v1.CheckpointManifest.Pack
-	(*MergeLog_Conflict)(nil),       // 3: agentrun.v1.MergeLog.Conflict
-	(*MergeLog_Child)(nil),          // 4: agentrun.v1.MergeLog.Child
+	(*Overlay)(nil),                 // 1: agentrun.v1.Overlay
+	(*MergeLog)(nil),                // 2: agentrun.v1.MergeLog
+	(*CheckpointManifest_Pack)(nil), // 3: agentrun.v1.CheckpointManifest.Pack
+	(*Overlay_Layer)(nil),           // 4: agentrun.v1.Overlay.Layer
+	(*MergeLog_Conflict)(nil),       // 5: agentrun.v1.MergeLog.Conflict
+	(*MergeLog_Child)(nil),          // 6: agentrun.v1.MergeLog.Child
 }
 var file_agentrun_v1_checkpoint_proto_depIdxs = []int32{
-	2, // 0: agentrun.v1.CheckpointManifest.packs:type_name -> agentrun.v1.CheckpointManifest.Pack
-	4, // 1: agentrun.v1.MergeLog.children:type_name -> agentrun.v1.MergeLog.Child
-	3, // 2: agentrun.v1.MergeLog.Child.conflicts:type_name -> agentrun.v1.MergeLog.Conflict
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	3, // 0: agentrun.v1.CheckpointManifest.packs:type_name -> agentrun.v1.CheckpointManifest.Pack
+	1, // 1: agentrun.v1.CheckpointManifest.overlay:type_name -> agentrun.v1.Overlay
+	4, // 2: agentrun.v1.Overlay.layers:type_name -> agentrun.v1.Overlay.Layer
+	6, // 3: agentrun.v1.MergeLog.children:type_name -> agentrun.v1.MergeLog.Child
+	5, // 4: agentrun.v1.MergeLog.Child.conflicts:type_name -> agentrun.v1.MergeLog.Conflict
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_checkpoint_proto_init() }
@@ -426,7 +563,7 @@ func file_agentrun_v1_checkpoint_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_checkpoint_proto_rawDesc), len(file_agentrun_v1_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

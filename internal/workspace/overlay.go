@@ -1,0 +1,36 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"agentrun.dev/agentrun/internal/workspace/overlay"
+)
+
+// RestoreOverlay puts back what the agent had changed in ignored paths and in home, apart
+// from the paths in skip. It must follow set-up directly, whose files are never stored. It
+// returns what was not kept, in words for the agent.
+func (w *Workspace) RestoreOverlay(ctx context.Context, home string, skip []string) (missing []string, err error) {
+	if w.opts.InPlace {
+		return nil, nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.overlay, missing, err = overlay.Restore(ctx, overlay.Options{
+		Workspace: w.opts.Dir, Home: home, StateDir: filepath.Join(w.opts.StateDir, "overlay"), Skip: skip,
+		MaxBytes:    min(cmp.Or(w.opts.Config.GetMaxBytes(), overlay.DefaultMaxBytes), overlay.DefaultMaxBytes),
+		Checkpoints: w.keeper, Blobs: w.opts.Blobs,
+	})
+	return missing, classify(err)
+}
+
+// SaveOverlay stores those changes, as part of the next Checkpoint.
+func (w *Workspace) SaveOverlay(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.overlay == nil {
+		return nil
+	}
+	return classify(w.overlay.Save(ctx))
+}

@@ -1,0 +1,139 @@
+package overlay
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// apply writes a layer's files, and returns those that it could not. It leaves alone what
+// inCheckpoint reports: git has stopped ignoring that since, so the checkpoint has its later state.
+func (k *Keeper) apply(layer io.Reader, inCheckpoint func(name string) bool) (failed []string, err error) {
+	unzipped, err := gzip.NewReader(layer)
+	if err != nil {
+		return nil, err
+	}
+	targets := map[string]*target{}
+	defer func() {
+		for _, target := range targets {
+			target.close()
+		}
+	}()
+	for archive := tar.NewReader(unzipped); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			// The checksum comes after the archive's end.
+			_, err = io.Copy(io.Discard, unzipped)
+			return failed, err
+		} else if err != nil {
+			return nil, err
+		}
+		key := path.Clean(header.Name)
+		dir, name := k.locate(key)
+		if name == "" || strings.HasPrefix(key, workspaceRoot+"/") && inCheckpoint(name) {
+			continue
+		}
+		if targets[dir] == nil {
+			var root *os.Root
+			if root, err = os.OpenRoot(dir); err == nil {
+				targets[dir] = &target{root: root, modes: map[string]fs.FileMode{}}
+			}
+		}
+		if err == nil {
+			err = targets[dir].write(name, header, archive)
+		}
+		if err != nil {
+			failed = append(failed, fmt.Sprintf("%s (%v)", k.show(key), withoutPath(err)))
+		}
+	}
+}
+
+// target is a folder that nothing written to it can lead out of.
+type target struct {
+	root *os.Root
+	// modes holds the folders that are writable until close gives them these modes.
+	modes map[string]fs.FileMode
+}
+
+func (t *target) write(name string, header *tar.Header, content io.Reader) error {
+	removed, mode := header.PAXRecords[removedRecord] != "", header.FileInfo().Mode()
+	present, err := t.root.Lstat(name)
+	if removed && err != nil {
+		return nil //nolint:nilerr // It is not there.
+	}
+	if err := t.open(path.Dir(name)); err != nil {
+		return err
+	}
+	if present != nil && (removed || !present.IsDir() || !mode.IsDir()) {
+		if err := t.remove(name); err != nil || removed {
+			return err
+		}
+	}
+	switch {
+	case mode.IsDir():
+		err := t.open(name)
+		t.modes[name] = mode.Perm()
+		return err
+	case mode&fs.ModeSymlink != 0:
+		return t.root.Symlink(header.Linkname, name)
+	}
+	file, err := t.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Chmod(mode.Perm()), file.Close(), t.root.Chtimes(name, header.ModTime, header.ModTime))
+}
+
+// open makes a folder exist and be writable. Go's module cache, for one, is read-only.
+func (t *target) open(dir string) error {
+	if _, opened := t.modes[dir]; opened || dir == "." {
+		return nil
+	}
+	if err := t.root.MkdirAll(path.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	info, err := t.root.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		t.modes[dir] = 0o755
+		return errors.Join(t.open(path.Dir(dir)), t.root.Mkdir(dir, 0o700))
+	} else if err != nil {
+		return err
+	}
+	if t.modes[dir] = info.Mode().Perm(); info.Mode().Perm()&0o700 == 0o700 {
+		return nil
+	}
+	return t.root.Chmod(dir, 0o700)
+}
+
+func (t *target) remove(name string) error {
+	_ = fs.WalkDir(t.root.FS(), name, func(inner string, entry fs.DirEntry, err error) error {
+		if info, statErr := t.root.Lstat(inner); err == nil && statErr == nil && entry.IsDir() {
+			if !info.IsDir() {
+				return fs.SkipDir
+			}
+			delete(t.modes, inner)
+			_ = t.root.Chmod(inner, 0o700)
+		}
+		return nil
+	})
+	return t.root.RemoveAll(name)
+}
+
+// close sets the modes from the inside out, since a folder's may bar the way in.
+func (t *target) close() {
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(t.modes))) {
+		if info, err := t.root.Stat(dir); err == nil && info.Mode().Perm() != t.modes[dir] {
+			_ = t.root.Chmod(dir, t.modes[dir])
+		}
+	}
+	_ = t.root.Close()
+}
