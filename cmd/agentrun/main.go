@@ -39,6 +39,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newWorkerCommand(runWorker), newSandboxCommand(), newGitHelperCommand(), newRelayCommand())
 	root.AddCommand(newListenCommand())
 	root.AddCommand(newToolCommands()...)
+	root.AddCommand(newForgeCommands()...)
 	version.AddTo(root)
 	return root
 }

@@ -30,11 +30,21 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - create
+  - get
+  - list
+  - watch
+- apiGroups:
   - agentrun.dev
   resources:
   - agentbudgets
   - agentpricelists
   - agenttemplates
+  - agenttriggers
   verbs:
   - get
   - list
@@ -46,6 +56,8 @@ rules:
   - agentmessages/status
   - agentruns/finalizers
   - agentruns/status
+  - agenttriggers/finalizers
+  - agenttriggers/status
   verbs:
   - update
 - apiGroups:

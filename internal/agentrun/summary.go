@@ -40,6 +40,8 @@ func (d *decision) explain() (reason, message string) {
 		return v1.ReasonHibernated, d.waitingFor()
 	case s.Phase == v1.PhaseWaitingForEvents:
 		return "", d.waitingFor()
+	case QueuedByTrigger(d.self.Run):
+		return v1.ReasonQueued, "it starts once its trigger has room, by maxActiveRuns"
 	case d.queued():
 		return v1.ReasonQueued, "the parent has as many children at work as limits.maxActiveChildren allows"
 	case d.executionIs(v1.ExecutionEnded):

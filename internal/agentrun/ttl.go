@@ -15,7 +15,7 @@ import (
 // notifications are out. A tree with a run from git is kept, and says so.
 func (d *decision) expire() {
 	var kept string
-	if at, expires := expiry(d.self.Run); expires {
+	if at, expires := expiry(d.self.Run); expires && !d.self.hasFollowedPullRequest() {
 		kept = d.self.whyKept()
 		d.plan.DeleteRun = kept == "" && d.reached(at) && !d.self.owesNotifications() && !d.self.hasKeptPod()
 	}
@@ -45,7 +45,7 @@ func Expires(run *v1.AgentRun) bool {
 // That write and the deletion take the same optimistic lock, so only one of them happens.
 func (d *decision) treeIsExpiring() bool {
 	at, expires := expiry(d.self.Root().Run)
-	return d.self.Parent != nil && expires && !d.now.Before(at)
+	return d.self.Parent != nil && expires && !d.now.Before(at) && !d.self.Root().hasFollowedPullRequest()
 }
 
 // IsRevived reports whether any of a namespace's unsettled messages or unfinished runs would bring n's tree back.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/worker/agent/approval"
 	"agentrun.dev/agentrun/internal/worker/gitproxy"
 	"agentrun.dev/agentrun/internal/workspace"
@@ -50,7 +51,7 @@ func (w *worker) startGitProxy() error {
 
 // explainPushes saves the agent from finding out by a refusal which branch is its own.
 func (w *worker) explainPushes() {
-	note := fmt.Sprintf("If the task calls for a push, your branch is %s.", gitproxy.OwnBranch(w.config.GetRunName()))
+	note := fmt.Sprintf("If the task calls for a push, your branch is %s.", workerenv.OwnBranch(w.config.GetRunName()))
 	for _, repository := range w.repositories {
 		if further := slices.DeleteFunc(append([]string{repository.PullRequestBranch}, repository.Push...), func(s string) bool { return s == "" }); len(further) > 0 {
 			note += fmt.Sprintf(" In %s you may also push %s.", repository.Dir, strings.Join(further, ", "))

@@ -42,6 +42,10 @@ func (t *turn) Orchestrate(ctx context.Context, use *pb.ToolUse) (agent.Outcome,
 		return act(ctx, t, call, t.send)
 	case tools.MergeAgentChanges:
 		return act(ctx, t, call, t.merge)
+	case tools.OpenPullRequest:
+		return act(ctx, t, call, t.openPullRequest)
+	case tools.Comment:
+		return act(ctx, t, call, t.comment)
 	default:
 		return t.refuse(call, toolError(fmt.Sprintf("%q is not an orchestration tool", use.GetName())))
 	}

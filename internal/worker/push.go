@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 	"agentrun.dev/agentrun/internal/system/process"
 	"agentrun.dev/agentrun/internal/worker/agent/approval"
@@ -89,7 +90,7 @@ func (t *turn) carryOut(ctx context.Context, request *pb.TurnEnded_ApprovalReque
 		}
 		lines = append(lines, fmt.Sprintf("The push to %s is done.\n%s", push.GetUrl(), output))
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, t.openApproved(ctx, request.GetPullRequests())...), "\n")
 }
 
 // pushApproved pushes the very commits that were shown, from whichever clone of the repository has them.
@@ -113,7 +114,7 @@ func (w *worker) pushApproved(ctx context.Context, push *pb.Push) (output string
 // Where pushes need approval, a user is asked once about both.
 func (t *turn) pushOwnBranch(ctx context.Context, dir string, use *pb.ToolUse) (string, error) {
 	w := t.worker
-	branch := gitproxy.OwnBranch(w.config.GetRunName())
+	branch := workerenv.OwnBranch(w.config.GetRunName())
 	if i := slices.IndexFunc(w.repositories, func(r remote.Repository) bool { return r.Dir == dir }); i >= 0 {
 		branch = cmp.Or(w.repositories[i].PullRequestBranch, branch)
 	}

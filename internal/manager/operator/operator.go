@@ -149,8 +149,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		SyncNetworkPolicies: policies.Sync,
 	})
 	pods := workerpod.Options{Image: options.WorkerImage, GatewayURL: options.GatewayURL, GatewayCA: string(ca[corev1.TLSCertKey]), Site: options.Site}
-	hub := &live.Hub{}
+	hub, triggers := &live.Hub{}, &controllers.Triggers{Runs: runs}
 	workers := gateway.Handler(gateway.Options{
+		Triggers:          triggers,
 		Hub:               hub,
 		Runs:              runs,
 		Store:             storage,
@@ -165,6 +166,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	server := &gateway.Server{Address: options.GatewayAddress, TLS: tlsConfig, Handler: withPeople(workers, people, runs.Book)}
 	if err := errors.Join(
 		controllers.Setup(ctx, mgr, runs, pods, options.WatchNamespaces),
+		controllers.SetupTriggers(ctx, mgr, triggers, pods, options.WatchNamespaces),
 		addObservers(ctx, mgr, runs, options),
 		mgr.Add(server),
 		mgr.Add(events),

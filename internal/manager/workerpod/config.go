@@ -5,6 +5,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/protocol/repourl"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -15,6 +16,13 @@ func Config(run *v1.AgentRun, maxWorkspaceBytes int64) *pb.WorkerConfig {
 	config.RunName, config.ParentName = run.Name, run.Spec.Parent
 	config.Execution, config.PodName = run.Status.Execution.Number, run.Status.Execution.PodName
 	config.Workspace.BaseCheckpoint, config.Workspace.MaxBytes = run.Status.Ledger.BaseCheckpoint, maxWorkspaceBytes
+	if subject := agentrun.SubjectOf(run); subject != nil {
+		for _, repository := range config.GetWorkspace().GetRepositories() {
+			if repourl.Same(repository.GetUrl(), subject.Repository) {
+				repository.PullRequestBranch = subject.Branch
+			}
+		}
+	}
 	config.OutputSchema = agentrun.OutputSchema(run)
 	config.PreviousLoss = run.Status.Execution.Loss
 	return config

@@ -27,15 +27,20 @@ type CommentArgs struct {
 	ReplyTo string `json:"reply_to,omitempty" jsonschema:"The id of the review's line comment that this answers."`
 }
 
-// ReachesForge reports whether a repository has what a forge's API takes: an address on the web, and a Secret.
-func ReachesForge(repository *pb.Repository) bool {
+// For returns the tools that the worker runs for a run's agent.
+func For(config *pb.WorkerConfig) []Definition {
+	return append(WithOutput(Orchestration(), config.GetOutputSchema()), Forge(config)...)
+}
+
+// reachesForge reports whether a repository has what a forge's API takes: an address on the web, and a Secret.
+func reachesForge(repository *pb.Repository) bool {
 	_, err := repourl.Parse(repository.GetUrl())
 	return err == nil && repository.GetCredentialsDir() != ""
 }
 
 // Forge returns the tools that work on a forge, or none if the run could not use them.
 func Forge(config *pb.WorkerConfig) []Definition {
-	if !slices.ContainsFunc(config.GetWorkspace().GetRepositories(), ReachesForge) {
+	if !slices.ContainsFunc(config.GetWorkspace().GetRepositories(), reachesForge) {
 		return nil
 	}
 	return []Definition{

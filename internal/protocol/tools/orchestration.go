@@ -58,10 +58,10 @@ type MergeAgentChangesArgs struct {
 	Name string `json:"name" jsonschema:"The child's name."`
 }
 
-// IsOrchestration reports whether name is one of the orchestration tools.
+// IsOrchestration reports whether name is one of the tools that the worker runs: those of Orchestration and Forge.
 func IsOrchestration(name string) bool {
 	switch name {
-	case WaitForEvents, RunAgents, SendMessage, AskUser, FinishTask, MergeAgentChanges:
+	case WaitForEvents, RunAgents, SendMessage, AskUser, FinishTask, MergeAgentChanges, OpenPullRequest, Comment:
 		return true
 	}
 	return false

@@ -10,17 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/system/wildcard"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-const (
-	heads        = "refs/heads/"
-	branchPrefix = "agentrun/"
-)
-
-// OwnBranch returns the branch that a run may always push.
-func OwnBranch(runName string) string { return branchPrefix + runName }
+const heads = "refs/heads/"
 
 func errReadOnly(t target) error {
 	return refuse(http.StatusForbidden, "the run may only read %s. To let it push there, add it to workspace.repositories.", t.address)
@@ -64,11 +59,11 @@ func (p *Proxy) checkPush(ctx context.Context, t target, input *bufio.Reader) (a
 
 // objectionTo returns why the run may not push a ref, or nothing.
 func (p *Proxy) objectionTo(ctx context.Context, t target, ref string) string {
-	own := OwnBranch(p.options.RunName)
+	own := workerenv.OwnBranch(p.options.RunName)
 	if ref == heads+own || slices.ContainsFunc(t.own, func(r *repository) bool { return r.listsForPush(ref) }) {
 		return ""
 	}
-	if runName, found := strings.CutPrefix(ref, heads+branchPrefix); found {
+	if runName, found := strings.CutPrefix(ref, heads+workerenv.OwnBranch("")); found {
 		switch isDescendant, err := p.options.IsDescendant(ctx, runName); {
 		case err != nil:
 			return fmt.Sprintf("cannot tell whether %s is a descendant of this run: %v", runName, err)

@@ -31,7 +31,7 @@ func (t *turn) updateTools(ctx context.Context) error {
 		return err
 	}
 	t.stop()
-	definitions := tools.WithOutput(tools.Orchestration(), t.options.Config.GetOutputSchema())
+	definitions := tools.For(t.options.Config)
 	t.toolbox = toolbox{offer: offer, definitions: definitions, relayed: map[string]mcpclient.Tool{}}
 	for _, tool := range offer.Tools {
 		t.toolbox.add(tool)

@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
+	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/secret"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/agent/approval"
@@ -67,7 +68,7 @@ func New(ctx context.Context, options Options) (agent.Agent, error) {
 		return nil, err
 	}
 	box := &toolbox{
-		system: systemPrompt(ctx, options, repositories), machine: machine, outputSchema: config.GetOutputSchema(),
+		system: systemPrompt(ctx, options, repositories), machine: machine, orchestration: tools.For(config),
 		servers: mcpclient.NewSet(config.GetMcpServers(), mcpclient.Options{
 			Sandbox: options.Sandbox, OwnSandboxes: options.MCPSandboxes, Secrets: options.Secrets, Masker: options.Masker,
 		}),

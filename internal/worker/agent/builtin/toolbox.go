@@ -12,11 +12,10 @@ import (
 // toolbox holds the tools, and the preamble that tells the model of them. Both change
 // only when an MCP server comes late, since any change empties the prompt cache.
 type toolbox struct {
-	system  string
-	machine []local.Tool
-	servers *mcpclient.Set
-	// outputSchema is empty unless finish_task takes an output.
-	outputSchema string
+	system        string
+	machine       []local.Tool
+	servers       *mcpclient.Set
+	orchestration []tools.Definition
 
 	// offer is the one that the other fields were made from.
 	offer    *mcpclient.Offer
@@ -35,7 +34,7 @@ func (b *toolbox) update(ctx context.Context, turn mcpclient.Turn) error {
 	for _, tool := range b.machine {
 		b.add(tool)
 	}
-	b.preamble.Tools = append(b.preamble.Tools, tools.WithOutput(tools.Orchestration(), b.outputSchema)...)
+	b.preamble.Tools = append(b.preamble.Tools, b.orchestration...)
 	for _, tool := range offer.Tools {
 		b.add(local.Tool{Definition: tool.Definition, Run: tool.Call})
 	}
