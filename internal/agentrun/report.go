@@ -45,6 +45,12 @@ func (d *decision) applyReport() {
 		d.recordSpawns(report.Names)
 	case SpawnFailed:
 		d.forgetSpawns(report.Names)
+	case PullRequestSeen:
+		d.recordPullRequest(report.PullRequest)
+	case Followed:
+		d.recordFollower(report)
+	case Escalation:
+		d.escalate(report)
 	case Pushed:
 		d.recordPush(report)
 	case Sent:

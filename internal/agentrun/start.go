@@ -55,7 +55,7 @@ func (d *decision) mayStart() bool {
 
 func (d *decision) queued() bool {
 	entry, _ := d.self.entry()
-	return entry != nil && entry.Queued && d.status.Execution == nil
+	return entry != nil && entry.Queued && d.status.Execution == nil || QueuedByTrigger(d.self.Run)
 }
 
 // admit resolves the run's settings, once.

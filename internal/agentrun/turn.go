@@ -33,7 +33,10 @@ func (n *Node) wakingInput() *v1.InputMark {
 		if status.Reason != v1.ReasonTaskFinished {
 			return anything
 		}
-	case v1.PhaseError, v1.PhaseCancelled:
+		return cmp.Or(inbox.Direct, revivingEvent(inbox))
+	case v1.PhaseError:
+		return cmp.Or(inbox.Direct, revivingEvent(inbox))
+	case v1.PhaseCancelled:
 	}
 	return inbox.Direct
 }

@@ -61,12 +61,7 @@ func (t *turn) send(ctx context.Context, use *pb.ToolUse, args tools.SendMessage
 	if len(args.Text) > workerenv.MaxTextBytes {
 		return "", toolError(fmt.Sprintf("the message has %d bytes, and the limit is %d", len(args.Text), workerenv.MaxTextBytes))
 	}
-	id := use.GetId()
-	if !t.worker.restartsTurns() {
-		// Some models give many calls the same id, and each of them is a new message.
-		id = fmt.Sprintf("%d-%s", len(t.Transcript()), id)
-	}
-	response, err := t.worker.Gateway.Send(ctx, &pb.SendRequest{CallId: id, To: args.To, Text: args.Text})
+	response, err := t.worker.Gateway.Send(ctx, &pb.SendRequest{CallId: t.callID(use), To: args.To, Text: args.Text})
 	return "Sent to " + response.GetRunName() + ".", err
 }
 
