@@ -87,6 +87,7 @@ func (d doctor) examine(ctx context.Context) error {
 		{"rights", d.rights, false},
 		{"store", d.room, false},
 		{"template", d.template, false},
+		{"triggers", d.triggers, false},
 		{"runs", d.runs, false},
 	} {
 		patient, cancel := context.WithTimeout(ctx, checkTimeout)

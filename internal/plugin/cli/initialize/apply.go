@@ -22,15 +22,17 @@ type part struct {
 	set func(client.Object) (replaced bool)
 }
 
-func keyPart(blank *corev1.Secret, key string) part {
-	return part{blank, "another key in the Secret " + blank.Name, func(object client.Object) bool {
+func secretPart(blank *corev1.Secret, values map[string]string) part {
+	return part{blank, "another key in the Secret " + blank.Name, func(object client.Object) (replaced bool) {
 		secret := object.(*corev1.Secret)
-		old, had := secret.Data[secretKey]
 		if secret.Data == nil {
 			secret.Data = map[string][]byte{}
 		}
-		secret.Data[secretKey] = []byte(key)
-		return had && string(old) != key
+		for key, value := range values {
+			old, had := secret.Data[key]
+			secret.Data[key], replaced = []byte(value), replaced || had && string(old) != value
+		}
+		return replaced
 	}}
 }
 
