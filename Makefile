@@ -33,7 +33,7 @@ envtest-assets: ## Print the folder to use as KUBEBUILDER_ASSETS
 	@hack/envtest-assets.sh
 
 .PHONY: e2e e2e-agents e2e-programs e2e-dist e2e-previous bench
-e2e: plugin e2e-programs e2e-dist e2e-previous firewall seaweedfs observers chromium ## Run the end-to-end suite on the throw-away cluster [TESTFLAGS=...]
+e2e: plugin e2e-programs e2e-dist e2e-previous firewall seaweedfs observers gitea chromium ## Run the end-to-end suite on the throw-away cluster [TESTFLAGS=...]
 	hack/with-test-tools.sh hack/with-dev.sh go test $(IN_CLUSTER) -tags e2e -count 1 -p 1 -parallel 10 -timeout 45m ./test/e2e/... $(TESTFLAGS)
 
 # These need real programs but no cluster. They run outside its network, since they install from npm.
@@ -48,7 +48,7 @@ e2e-dist:
 e2e-previous:
 	hack/previous.sh build
 
-.PHONY: chaos firewall seaweedfs observers chromium
+.PHONY: chaos firewall seaweedfs observers gitea chromium
 SEED ?= 1
 chaos: seaweedfs ## Run the long chaos test on the throw-away cluster [SEED=n]
 	hack/with-dev.sh go test $(IN_CLUSTER) -tags e2e -count 1 -timeout 30m -v -run Chaos ./test/e2e/faults \
@@ -64,14 +64,18 @@ firewall:
 chromium:
 	@hack/chromium.sh
 
+gitea:
+	@hack/gitea.sh >/dev/null
+
 observers:
+	@hack/alertmanager.sh >/dev/null
 	@hack/prometheus.sh >/dev/null
 	@hack/tool.sh otlp-receiver >/dev/null
 
-e2e-agents: ## Run the real ACP agents in pods on the throw-away cluster [AGENTS=Codex,Gemini] [TESTFLAGS=...]
+e2e-agents: gitea ## Run the real ACP agents in pods on the throw-away cluster [AGENTS=Codex,Gemini] [TESTFLAGS=...]
 	hack/with-dev.sh hack/with-agents.sh go test $(IN_CLUSTER) -tags e2e -count 1 -parallel 2 -timeout 45m ./test/agents -agents '$(AGENTS)' $(TESTFLAGS)
 
-bench: plugin chromium ## Run the benchmarks on the throw-away cluster [BENCH=names]
+bench: plugin gitea chromium ## Run the benchmarks on the throw-away cluster [BENCH=names]
 	hack/with-dev.sh hack/with-agents.sh go run $(IN_CLUSTER) ./test/bench $(BENCH)
 
 .PHONY: lint lint-alerts lint-go lint-proto lint-shell lint-workflows lint-generated

@@ -36,6 +36,8 @@ var lines = []line{
 	{"fan-out", measureFanOut},
 	{"writes", measureWrites},
 	{"waiting", measureWaitingWorker},
+	{"forge-wake", measureForgeWake},
+	{"forge-idle", measureIdlePullRequests},
 	{"acp-turn", measureACPTurn},
 	{"acp-wait", measureACPWait},
 	{"checkpoint", measureCheckpoint},

@@ -10,23 +10,25 @@ import (
 	"strings"
 	"testing"
 
-	batchv1 "k8s.io/api/batch/v1"
-
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/expect"
+	"agentrun.dev/agentrun/test/forgetest"
+	"agentrun.dev/agentrun/test/giteaserver"
 	"agentrun.dev/agentrun/test/harness"
 	"agentrun.dev/agentrun/test/modelserver"
+	"agentrun.dev/agentrun/test/story"
 )
 
 var examples = map[string]func(*testing.T, *reader){
-	"approval.yaml":    nothingIsPushedBeforeTheApproval,
-	"demo.yaml":        theDemoAddsUpItsChildrensResults,
-	"fan-out.yaml":     threeWavesBuildOnEachOtherAndPushOneBranch,
-	"first-run.yaml":   theFirstRunSumsUpThreeChildren,
-	"nightly.yaml":     theCronJobStartsARun,
-	"script.yaml":      theScriptKeepsItsNotesThroughAWait,
-	"self-hosted.yaml": aSelfHostedModelNeedsNoKey,
-	"wait-for-ci.yaml": aFailureInCIIsFixed,
+	"approval.yaml":       nothingIsPushedBeforeTheApproval,
+	"demo.yaml":           theDemoAddsUpItsChildrensResults,
+	"fan-out.yaml":        threeWavesBuildOnEachOtherAndPushOneBranch,
+	"first-run.yaml":      theFirstRunSumsUpThreeChildren,
+	"nightly.yaml":        theScheduleStartsARun,
+	"issue-to-merge.yaml": aLabelOnGiteaEndsInAMerge,
+	"script.yaml":         theScriptKeepsItsNotesThroughAWait,
+	"self-hosted.yaml":    aSelfHostedModelNeedsNoKey,
+	"wait-for-ci.yaml":    aFailureInCIIsFixed,
 }
 
 var headerCommand = regexp.MustCompile(`(?m)^#   (\S.*)$`)
@@ -153,20 +155,32 @@ func aFailureInCIIsFixed(t *testing.T, r *reader) {
 	expect.Equal(t, "the branch's commits", forge.Ask("rev-list", "--count", "main.."+branch), "2")
 }
 
-func theCronJobStartsARun(t *testing.T, r *reader) {
-	_, model := r.withRepository("nightly.yaml", modelserver.Steps(harness.Shell("git -C app log --since yesterday"), modelserver.Say("No bugs.")))
+func theScheduleStartsARun(t *testing.T, r *reader) {
+	model := r.NamedModel("claude-sonnet-4-6", modelserver.Anthropic, modelserver.Steps(harness.Shell("git -C app log --since yesterday"), modelserver.Say("No bugs.")))
+	r.Secret("agentrun-model", map[string]string{"apiKey": modelserver.Key})
+	r.edit("nightly.yaml", "# baseURL: https://llm-proxy.example.com", "baseURL: "+model.Spec.BaseURL)
+	r.edit("nightly.yaml", "https://git.example.com/team/app.git", harness.NewForge(t, r.Namespace, harness.OverHTTPS).URL)
+	r.edit("nightly.yaml", "0 2 * * *", "* * * * *")
 	r.follow("apply")
-	var cronJob batchv1.CronJob
-	r.Get("nightly", &cronJob)
-	harness.Hack(t, "kubectl-image.sh", cronJob.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Image)
-	r.follow("create job")
-	var job batchv1.Job
-	r.Eventually("the job's pod has ended", func() bool { return r.Get("nightly-now", &job) && job.Status.Succeeded+job.Status.Failed > 0 })
-
-	var runs v1.AgentRunList
-	if r.List(&runs); len(runs.Items) == 0 {
-		t.Fatal("the job created no run")
-	}
-	expect.Equal(t, "the result", r.Succeeds(runs.Items[0].Name).Status.Result, "No bugs.")
+	r.follow("wait")
+	expect.Text(t, "the trigger", r.follow("get"), "the next run is at")
+	r.Eventually("there is a run", func() bool { return len(r.TriggeredRuns("nightly")) > 0 })
+	expect.Equal(t, "the result", r.Succeeds(r.TriggeredRuns("nightly")[0].Name).Status.Result, "No bugs.")
 	expect.Text(t, "the commits that it read", model.Request(2).Last().Text(), "Add files")
+}
+
+func aLabelOnGiteaEndsInAMerge(t *testing.T, r *reader) {
+	gitea, err := giteaserver.Start(r.Host, forgetest.PageSize)
+	expect.NoError(t, err)
+	t.Cleanup(gitea.Close)
+	repo := gitea.NewRepository(t)
+	r.Secret("git", map[string]string{"token": repo.Token()})
+	r.Template(v1.DefaultTemplateName, r.Model(modelserver.Anthropic, story.Model(harness.Shell)).Settings())
+	r.edit("issue-to-merge.yaml", "http://gitea.example.com:3000/team/app", repo.URL())
+	r.follow("apply")
+	r.follow("wait")
+	repo.Label(repo.OpenIssue(forgetest.Writer, "Crash", "It crashes."), "agent")
+	repo.Merge(r.Await("app-1", harness.Waiting()).Status.PullRequests[0].Number)
+	r.Succeeds("app-1")
+	expect.Text(t, "the runs", r.follow("get"), "app-1", "Success")
 }
