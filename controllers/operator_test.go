@@ -4,8 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"connectrpc.com/connect"
@@ -22,6 +26,7 @@ import (
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
+	"agentrun.dev/agentrun/test/backup"
 )
 
 // replica returns the options of a whole manager for this namespace, on a free port.
@@ -75,7 +80,7 @@ func TestAStandbyServesWorkersAndTakesOverIfItSharesTheStore(t *testing.T) {
 
 	refusedFor(t, operator.Run(t.Context(), configOf(managerAccount), n.replica("file://"+t.TempDir())), "replicas must share")
 	standby := n.replica(volume)
-	start(standby)
+	stopStandby := start(standby)
 	worker := n.dial(standby.GatewayURL, pod, workerpod.TokenAudience)
 	n.eventually("the standby answers", func() bool {
 		_, err := worker.Report(t.Context(), connect.NewRequest(setupEnded))
@@ -93,4 +98,31 @@ func TestAStandbyServesWorkersAndTakesOverIfItSharesTheStore(t *testing.T) {
 	must(t, err)
 	n.pod("p-a", 1)
 	n.awaitMessage(agentrun.MessageName(get[v1.AgentRun](n, "p"), "1"), "Delivered")
+
+	t.Run("and a new cluster goes on in the old one's folder", func(t *testing.T) {
+		child := get[v1.AgentRun](n, "p-a")
+		folder := filepath.Join(strings.TrimPrefix(volume, "file://"), string(get[corev1.Namespace](n, metav1.NamespaceSystem).UID))
+		n.eventually("the child's status is saved", func() bool {
+			saved, _ := os.ReadDir(filepath.Join(folder, "runs", n.name, string(child.UID), "status"))
+			return len(saved) > 0
+		})
+		stopStandby()
+		must(t, os.Rename(folder, filepath.Join(filepath.Dir(folder), "old")))
+		objects, err := backup.Take(t.Context(), n, n.name)
+		must(t, err)
+		for _, object := range objects {
+			must(t, errors.Join(n.Delete(t.Context(), object), n.Create(t.Context(), object)))
+		}
+
+		options := n.replica(volume)
+		options.StoreFolder = "mistyped"
+		refusedFor(t, operator.Run(t.Context(), configOf(managerAccount), options), "no cluster has used a folder of that name")
+		options.StoreFolder = "old"
+		start(options)
+		n.pod("p-a", 2)
+		n.awaitMessage(agentrun.MessageName(get[v1.AgentRun](n, "p"), "1"), "Delivered")
+		if restored := get[v1.AgentRun](n, "p-a"); agentrun.ID(restored) != child.UID || restored.Status.Ledger.Inbox.Accepted != 2 {
+			t.Errorf("the child is %+v", restored.Status)
+		}
+	})
 }

@@ -14,7 +14,7 @@ const (
 )
 
 // ErrNoExchange refuses the handoff of a conversation that has not begun.
-var ErrNoExchange = errors.New("there is no exchange to hand over: a handoff needs a conversation with at least one exchange")
+var ErrNoExchange = errors.New("the conversation has not begun: a handoff needs at least one exchange of a prompt and a reply, and there is no exchange yet")
 
 // HandoffPrompt picks a handoff's prompt, for every entry point. It is empty if
 // the new run has nothing to be told.

@@ -95,12 +95,15 @@ func followMessage(message *v1.AgentMessage, run *v1.AgentRun, absent bool, now 
 		switch {
 		case boundRun(message) != "":
 			return set(v1.MessageRejected, v1.ReasonRunDeleted, "the run was deleted")
-		case plan.RunIsGone && isRestored(message):
-			return set(v1.MessageRejected, v1.ReasonRunNotFound, "the message comes from a backup, and the run that it was sent to was not restored in 10 minutes")
+		case plan.RunIsGone && (isRestored(message) || run != nil && AwaitsRestore(run)):
+			return set(v1.MessageRejected, v1.ReasonRunNotFound, fmt.Sprintf("the run %q was not restored from its backup in 10 minutes", message.Spec.Run))
 		case plan.RunIsGone:
 			return set(v1.MessageRejected, v1.ReasonRunNotFound, fmt.Sprintf("no run %q appeared in 10 minutes", message.Spec.Run))
 		}
 		plan.RevisitAt = deadline
+		if isRestored(message) || run != nil && AwaitsRestore(run) {
+			return set(v1.MessageQueued, v1.ReasonRunNotFound, fmt.Sprintf("waiting for the run %q to be restored from its backup", message.Spec.Run))
+		}
 		return set(v1.MessageQueued, v1.ReasonRunNotFound, fmt.Sprintf("waiting for the run %q to be created", message.Spec.Run))
 	}
 
