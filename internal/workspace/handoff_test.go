@@ -37,7 +37,7 @@ func newCheckout(t *testing.T, script string) *checkout {
 	secret := t.TempDir()
 	mount(t, secret, map[string]string{"token": "made-up-token", "ca.crt": server.CA})
 	c := &checkout{execution: start(t), forge: forge,
-		config: &pb.WorkspaceConfig{Repositories: []*pb.Repository{{Url: server.URL("app"), Path: "app", CredentialsDir: secret}}}}
+		config: &pb.WorkspaceConfig{Repositories: []*pb.Repository{{Url: server.URL("app"), Path: "app", CredentialsDir: secret, Push: []string{"main"}}}}}
 	c.sh(`git clone -q -c "http.sslCAInfo=` + secret + `/ca.crt" ` + strings.Replace(server.URL("app"), "//", "//me:made-up-token@", 1) + " .\n" + script)
 	return c
 }

@@ -14,6 +14,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"agentrun.dev/agentrun/internal/workspace/gitcmd"
 	"agentrun.dev/agentrun/internal/workspace/layout"
@@ -40,6 +41,8 @@ type Part struct {
 	// Path is relative to the workspace, whose top is ".".
 	Path         string
 	IsRepository bool
+	// Super is the repository whose submodule this is, or nil.
+	Super *Part
 
 	git gitcmd.Git
 	// head is a commit, or empty. start and files are trees.
@@ -84,12 +87,13 @@ func (c *Changes) read(ctx context.Context, header *pb.DownloadResponse_Header, 
 	if err != nil {
 		return err
 	}
-	for _, place := range slices.Sorted(maps.Keys(latest)) {
+	// A submodule comes after the repository whose start it needs.
+	for _, place := range slices.SortedFunc(maps.Keys(latest), outerFirst) {
 		part := latest[place]
 		if before := base[place]; before != nil {
 			part.start = before.files
 		} else {
-			part.start = cmp.Or(part.git.Resolve(ctx, snapshot.StartRef+"^{tree}"), emptyTree)
+			part.start = cmp.Or(part.startInSuper(ctx), part.git.Resolve(ctx, snapshot.StartRef+"^{tree}"), emptyTree)
 		}
 		if part.IsRepository || part.files != emptyTree || part.Changed() {
 			c.Parts = append(c.Parts, part)
@@ -110,13 +114,25 @@ func (c *Changes) partsOf(ctx context.Context, tree string) (map[string]*Part, e
 	if err != nil {
 		return nil, err
 	}
+	contents := divide(entries)
+	supers, err := c.followGitFiles(ctx, entries, contents)
+	if err != nil {
+		return nil, err
+	}
 	parts := map[string]*Part{}
-	for place, content := range divide(entries) {
+	for place, content := range contents {
 		if parts[place], err = c.build(ctx, place, content); err != nil {
 			return nil, fmt.Errorf("%s: %w", place, err)
 		}
 	}
+	for place, super := range supers {
+		parts[place].Super = parts[super]
+	}
 	return parts, nil
+}
+
+func outerFirst(a, b string) int {
+	return strings.Compare(strings.TrimPrefix(a+"/", "./"), strings.TrimPrefix(b+"/", "./"))
 }
 
 // content is what a checkpoint holds of one part, by paths within it.
@@ -127,13 +143,12 @@ type content struct {
 	gitFiles []objects.Entry
 }
 
-// divide gives each file to the innermost folder around it that has a .git. A
-// submodule or a linked work tree, whose .git is a file, is left out.
+// divide gives each file to the innermost folder around it that has a .git.
 func divide(entries []objects.Entry) map[string]*content {
 	contents := map[string]*content{".": {}}
 	for _, entry := range entries {
 		if path.Base(entry.Path) == ".git" {
-			contents[path.Dir(entry.Path)] = &content{isRepository: entry.Kind == layout.Dir}
+			contents[path.Dir(entry.Path)] = &content{isRepository: true}
 		}
 	}
 	for _, entry := range entries {
@@ -149,36 +164,5 @@ func divide(entries []objects.Entry) map[string]*content {
 		}
 		contents[top].add(entry)
 	}
-	maps.DeleteFunc(contents, func(place string, content *content) bool { return place != "." && !content.isRepository })
 	return contents
-}
-
-// Diff writes the parts' changes as git diff does, with its further options. Paths
-// are relative to the part if only one has changed, so that git apply takes them.
-func Diff(ctx context.Context, parts []*Part, to io.Writer, options ...string) error {
-	changed := slices.DeleteFunc(slices.Clone(parts), func(part *Part) bool { return !part.Changed() })
-	for _, part := range changed {
-		args := append([]string{"diff", "--no-ext-diff", "--no-textconv", "--no-color"}, options...)
-		start, files := part.start, part.files
-		if len(changed) > 1 && part.Path != "." {
-			var startErr, filesErr error
-			start, startErr = part.placed(ctx, start)
-			files, filesErr = part.placed(ctx, files)
-			if err := errors.Join(startErr, filesErr); err != nil {
-				return err
-			}
-		}
-		if err := part.git.Run(ctx, nil, to, append(args, start, files)...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// placed returns a tree that holds another at the part's path.
-func (p *Part) placed(ctx context.Context, tree string) (_ string, err error) {
-	for place := p.Path; place != "." && err == nil; place = path.Dir(place) {
-		tree, err = p.git.Output(ctx, fmt.Sprintf("040000 tree %s\t%s\x00", tree, path.Base(place)), "mktree", "-z")
-	}
-	return tree, err
 }

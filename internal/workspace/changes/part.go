@@ -27,6 +27,9 @@ var (
 const reftableConfig = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\trefstorage = reftable\n"
 
 func (c *content) add(entry objects.Entry) {
+	if entry.Path == ".git" {
+		return
+	}
 	inner, inGitDir := strings.CutPrefix(entry.Path, ".git/")
 	switch entry.Path = inner; {
 	case !inGitDir:

@@ -38,6 +38,9 @@ func (p *Part) Pull(ctx context.Context, options PullOptions) (string, error) {
 	if strings.HasPrefix(options.Branch, "-") || git.Run(ctx, nil, nil, "check-ref-format", branch) != nil {
 		return "", fmt.Errorf("%q cannot name a branch", options.Branch)
 	}
+	if err := p.checkShallowRoots(ctx, git); err != nil {
+		return "", err
+	}
 	result, start, err := p.sendTo(ctx, git, options.Message)
 	if err != nil {
 		return "", err
@@ -58,6 +61,18 @@ func (p *Part) Pull(ctx context.Context, options PullOptions) (string, error) {
 		return "", err
 	}
 	return result, git.Run(ctx, nil, nil, "update-ref", pulledRefs+options.Branch, result)
+}
+
+// checkShallowRoots refuses a checkout that lacks the commits at which the run's history is cut off.
+func (p *Part) checkShallowRoots(ctx context.Context, checkout gitcmd.Git) error {
+	// Only a shallow clone has this file.
+	roots, _ := os.ReadFile(filepath.Join(p.git.Dir, ".git", "shallow"))
+	for root := range strings.FieldsSeq(string(roots)) {
+		if gitcmd.IsID(root) && checkout.Resolve(ctx, root+"^{commit}") == "" && p.git.Run(ctx, nil, nil, "merge-base", "--is-ancestor", root, p.head) == nil {
+			return fmt.Errorf("the run has a shallow clone that begins at %.12s, which this checkout lacks: run git fetch first", root)
+		}
+	}
+	return nil
 }
 
 // sendTo fetches the result into the user's repository, and the start if the run marked one.

@@ -52,7 +52,7 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// choose returns the part at a path, or all of them if that is empty.
+// choose returns the part at a path with its submodules, or all of them if that is empty.
 func choose(parts []*changes.Part, place string) ([]*changes.Part, error) {
 	if place = strings.TrimSpace(place); place == "" {
 		return parts, nil
@@ -61,7 +61,7 @@ func choose(parts []*changes.Part, place string) ([]*changes.Part, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("the run's workspace has no repository at %q. It has: %s", place, paths(parts))
 	}
-	return parts[i : i+1], nil
+	return parts[i].WithSubmodules(parts), nil
 }
 
 func paths(parts []*changes.Part) string {

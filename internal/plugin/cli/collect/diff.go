@@ -72,6 +72,10 @@ func (d *differ) run(ctx context.Context, name string) error {
 		options = []string{"--name-only"}
 	case terminal.Width == 0:
 		options = []string{"--binary"}
+		var leftOut []*changes.Part
+		if parts, leftOut = changes.ForPatch(parts); len(leftOut) > 0 {
+			output.Note(d.ErrOut, "The run has also changed files outside its repository, which this patch leaves out: see diff --path .")
+		}
 	}
 	// A program gets the very bytes, which a terminal must not.
 	if terminal.Width == 0 {

@@ -77,7 +77,12 @@ func (p *puller) run(ctx context.Context, name string) error {
 	}
 	output.Note(p.Out, "The branch %s is at %.12s.", p.Branch, commit)
 	for _, other := range files.Parts {
-		if other != part && other.Changed() {
+		if other == part || !other.Changed() {
+			continue
+		}
+		if other.Super != nil {
+			output.Note(p.ErrOut, "The run has also changed the submodule %q: in your checkout of that, pull with --path and that path.", other.Path)
+		} else {
 			output.Note(p.ErrOut, "The run has also changed files under %q of its workspace: see diff --path.", other.Path)
 		}
 	}
@@ -94,7 +99,7 @@ func (p *puller) partFor(parts []*changes.Part) (*changes.Part, error) {
 		return nil, err
 	}
 	for _, fits := range []func(*changes.Part) bool{
-		func(*changes.Part) bool { return true },
+		func(part *changes.Part) bool { return !slices.Contains(chosen, part.Super) },
 		func(part *changes.Part) bool { return part.IsRepository },
 		func(part *changes.Part) bool { return path.Base(part.Path) == filepath.Base(p.Checkout.Dir) },
 	} {
