@@ -9,10 +9,13 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/plugin/input"
 	"agentrun.dev/agentrun/internal/plugin/steer"
+	"agentrun.dev/agentrun/internal/plugin/viewer"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
@@ -21,6 +24,9 @@ const (
 	maxFormBytes = 2 << 20
 	// actionTimeout covers a write, and the wait for what became of it.
 	actionTimeout = 2 * steer.Patience
+	// maxStartBytes and startTimeout leave room for the most files that a run can have.
+	maxStartBytes = maxFormBytes + viewer.MaxFiles*workerenv.MaxAttachmentBytes
+	startTimeout  = 10 * time.Minute
 )
 
 var attemptKey = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
@@ -37,13 +43,13 @@ type submission struct {
 type outcome struct{ text, next string }
 
 // action serves a form. 504 tells the browser to keep its key, since a write may have happened.
-func action(act func(context.Context, submission) (outcome, error)) http.HandlerFunc {
+func action(act func(context.Context, submission) (outcome, error), maxBytes int64, timeout time.Duration) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		r.Body = http.MaxBytesReader(w, r.Body, maxBytes)
 		form, err := readSubmission(r)
 		var done outcome
 		if err == nil {
-			ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
+			ctx, cancel := context.WithTimeout(r.Context(), timeout)
 			defer cancel()
 			done, err = act(ctx, form)
 		}
@@ -61,7 +67,7 @@ func action(act func(context.Context, submission) (outcome, error)) http.Handler
 }
 
 func readSubmission(r *http.Request) (submission, error) {
-	// The whole form fits in memory, so no temporary file is left behind.
+	// Files that do not fit in memory go to temporary ones, which the server removes.
 	if err := cmp.Or(r.ParseForm(), r.ParseMultipartForm(maxFormBytes)); err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		return submission{}, fmt.Errorf("cannot read the form: %w", err)
 	}
@@ -82,18 +88,28 @@ func (d *Dashboard) actOnRun(ctx context.Context, form submission) (outcome, err
 		return outcome{}, errors.New("this run has been deleted")
 	}
 	switch verb := form.PostFormValue("verb"); verb {
-	case "send":
+	case "send", "interrupt":
 		if form.text == "" {
 			return outcome{}, errors.New("the message is empty")
 		}
 		message := steer.Message(run, form.text)
 		// The question that the user read, which need not be the one that is open now.
 		message.Spec.Answers = form.PostFormValue("answers")
+		message.Spec.Interrupt = verb == "interrupt"
 		return d.deliver(ctx, "message", message, form)
 	case "approve":
 		return d.deliver(ctx, "approval", steer.Decision(run, form.PostFormValue("call"), v1.Approve, form.text), form)
 	case "deny":
 		return d.deliver(ctx, "denial", steer.Decision(run, form.PostFormValue("call"), v1.Deny, form.text), form)
+	case "retry", "continue":
+		again, err := steer.Retry(run)
+		if verb == "continue" {
+			again, err = steer.Resume(run, "")
+		}
+		if err != nil {
+			return outcome{}, err
+		}
+		return d.create(ctx, again, form)
 	case "cancel":
 		return outcome{text: "cancelled " + run.Name}, steer.Cancel(ctx, d.Cluster, run, v1.CancelTree)
 	case "cancel-self":

@@ -35,6 +35,9 @@ type Dashboard struct {
 var pages = map[string]func(*visit) page{
 	"/{$}":                              newListPage,
 	"/inbox":                            newInboxPage,
+	"/new":                              newStartPage,
+	"/triggers":                         newTriggersPage,
+	"/usage":                            newUsagePage,
 	"/runs/{namespace}/{name}":          runPageWith(newTranscriptTab),
 	"/runs/{namespace}/{name}/timeline": runPageWith(newTimelineTab),
 	"/runs/{namespace}/{name}/diff":     runPageWith(newDiffTab),
@@ -50,7 +53,9 @@ func (d *Dashboard) Handler(g *guard.Guard) http.Handler {
 		private.HandleFunc("GET /api/live"+pattern, func(w http.ResponseWriter, r *http.Request) { d.serveLive(w, r, open) })
 	}
 	private.HandleFunc("GET /api/session", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
-	private.HandleFunc("POST /api/runs/{namespace}/{name}", action(d.actOnRun))
+	private.HandleFunc("POST /api/runs/{namespace}/{name}", action(d.actOnRun, maxFormBytes, actionTimeout))
+	private.HandleFunc("POST /api/runs/{namespace}", action(d.startRun, maxStartBytes, startTimeout))
+	private.HandleFunc("GET /api/runs/{namespace}/{name}/file", d.serveFile)
 	public.Handle("GET /assets/{file}", http.FileServerFS(files))
 	public.HandleFunc("POST /api/session", g.SignIn)
 	public.Handle("/api/", g.SignedIn(private))

@@ -158,7 +158,12 @@ func TestEveryPageKeepsTextAsTextAndSurvivesACycle(t *testing.T) {
 	run.Spec.Prompt = text
 	run.Status.BlockedAction = &v1.BlockedAction{ID: text, Kind: v1.BlockedOnApproval, Text: text}
 	run.Status.Notification = &v1.Notification{Kind: v1.NotifyBlocked, Message: text}
-	s := newSite(t, run, newRun("b", "a", v1.PhasePending, 0))
+	run.Status.PullRequests = []v1.PullRequest{{URL: text}}
+	meta := metav1.ObjectMeta{Namespace: "ns", Name: "x"}
+	s := newSite(t, run, newRun("b", "a", v1.PhasePending, 0),
+		&v1.AgentTemplate{ObjectMeta: meta, Spec: v1.Settings{Model: &v1.Model{Name: text}}},
+		&v1.AgentTrigger{ObjectMeta: meta, Spec: v1.AgentTriggerSpec{Forge: &v1.ForgeTrigger{URL: text}}},
+		&v1.AgentBudget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: text}})
 	for pattern := range pages {
 		path := strings.NewReplacer("{$}", "", "{namespace}", "ns", "{name}", "a").Replace(pattern) + "?q=" + url.QueryEscape(text)
 		if html := s.page(path, "&lt;x-tag&gt;"); strings.Contains(html, "<x-tag") || strings.Contains(html, `class="problem"`) {
@@ -180,6 +185,7 @@ func TestOnlyTheShellNeedsNoToken(t *testing.T) {
 	for request, want := range map[string]int{
 		"GET /": 200, "GET /runs/ns/secret": 200, "GET /assets/main.js": 200, "GET /templates/run.html": 404,
 		"GET /api/session": 401, "POST /api/session": 401, "GET /api/live/": 401, "GET /api/live/runs/ns/secret": 401, "POST /api/runs/ns/secret": 401,
+		"POST /api/runs/ns": 401, "GET /api/runs/ns/secret/file": 401,
 	} {
 		method, path, _ := strings.Cut(request, " ")
 		if status, text := s.ask(method, path, nil); status != want || strings.Contains(text, "uid-secret") {
@@ -210,5 +216,19 @@ func TestEveryIconOfThePhaseTableIsDrawn(t *testing.T) {
 		if !strings.Contains(shell, `<symbol id="icon-`+look.Icon+`"`) {
 			t.Errorf("the icon %s of %s has no drawing", look.Icon, phase)
 		}
+	}
+}
+
+func TestARepeatedStartCreatesOneRunAndAnotherIsRefusedItsName(t *testing.T) {
+	s := newSite(t)
+	start := func(key, name string) (int, string) {
+		return s.ask("POST", "/api/runs/ns", url.Values{"key": {key}, "name": {name}, "text": {"Fix it."}})
+	}
+	_, first := start("k1", "")
+	if status, again := start("k1", ""); status != http.StatusOK || again != first || !strings.HasPrefix(first, "started fix-it-") {
+		t.Errorf("the first attempt gave %q, and its repeat %d %q", first, status, again)
+	}
+	if status, text := start("k2", strings.TrimPrefix(first, "started ")); status != http.StatusUnprocessableEntity || !strings.Contains(text, "already exists") {
+		t.Errorf("another attempt gave %d %q", status, text)
 	}
 }

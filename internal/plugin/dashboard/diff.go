@@ -11,9 +11,7 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/plugin/dashboard/diff"
-	"agentrun.dev/agentrun/internal/plugin/viewer"
 	"agentrun.dev/agentrun/internal/workspace/changes"
-	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 // diffPause is the least time between two readings, each of which unpacks all of a run's files.
@@ -59,17 +57,13 @@ func (v *visit) readDiff(ctx context.Context, run *v1.AgentRun) (read *diff.Diff
 	if agentrun.LatestCheckpoint(run) == "" {
 		return &diff.Diff{}, nil
 	}
-	compare := func(header *pb.DownloadResponse_Header, packs io.Reader) error {
-		files, err := changes.Read(ctx, header, packs)
-		if err != nil {
-			return err
-		}
-		printed, out := io.Pipe()
-		var git errgroup.Group
-		git.Go(func() error { defer out.Close(); return changes.Diff(ctx, files.Parts, out) })
-		read, err = diff.Read(printed)
-		return errors.Join(err, git.Wait(), files.Close())
+	files, err := v.fetchFiles(ctx, run)
+	if err != nil {
+		return nil, err
 	}
-	err = v.gateway.use(ctx, func(gateway *viewer.Client) error { return gateway.Download(ctx, viewer.Reference(run), compare) })
-	return read, err
+	printed, out := io.Pipe()
+	var git errgroup.Group
+	git.Go(func() error { defer out.Close(); return changes.Diff(ctx, files.Parts, out) })
+	read, err = diff.Read(printed)
+	return read, errors.Join(err, git.Wait(), files.Close())
 }

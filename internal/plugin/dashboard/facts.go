@@ -12,6 +12,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/display"
 )
 
 type fact struct{ Name, Value string }
@@ -32,8 +33,10 @@ func (r runView) Facts() []factGroup {
 	about := []fact{
 		{"Namespace", r.Namespace},
 		{"Created", r.CreationTimestamp.Local().Format(timeLayout)},
+		{"Started by", cmp.Or(r.User(), "unknown")},
+		{"Trigger", r.Labels[v1.TriggerLabel]},
 		{"Agent", agentName(settings.Agent)},
-		{"Model", modelName(&settings)},
+		{"Model", modelName(settings)},
 		{"Template", r.Spec.TemplateName},
 		{"Image", settings.Image},
 		{"Pod", cmp.Or(status.Execution, &v1.Execution{}).PodName},
@@ -51,8 +54,8 @@ func (r runView) Facts() []factGroup {
 }
 
 // modelName is empty for a command agent, which gets its template's model and does not use it.
-func modelName(settings *v1.Settings) string {
-	if settings.Model == nil || len(agentrun.Command(settings)) > 0 {
+func modelName(settings v1.Settings) string {
+	if settings.Model == nil || len(agentrun.Command(&settings)) > 0 {
 		return ""
 	}
 	return settings.Model.Name
@@ -82,7 +85,8 @@ func usageFacts(usage v1.Usage) []fact {
 	return append(facts,
 		fact{"Input tokens", reported(usage.InputTokens)},
 		fact{"Output tokens", reported(usage.OutputTokens)},
-		fact{"Cached tokens", reported(usage.CacheReadTokens)})
+		fact{"Cached tokens", reported(usage.CacheReadTokens)},
+		fact{"Cost", display.Cost(usage.Cost)})
 }
 
 func reported(count *int64) string {

@@ -28,7 +28,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"markdown":  func(text string) template.HTML { return markdown.Render(shorten(text)) },
 		"text":      func(text string) string { return strings.TrimRight(plaintext.Printable(shorten(text)), "\n") },
 		"code":      code,
-		"plain":     markdown.Plain,
+		"model":     modelName,
 		"lines":     strings.Lines,
 		"hasPrefix": strings.HasPrefix,
 		"clock":     func(at time.Time) string { return at.Local().Format(timeLayout) },

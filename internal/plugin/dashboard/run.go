@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/steer"
 )
@@ -85,3 +86,6 @@ func (p runPage) Cancellable() bool { return steer.Cancellable(p.AgentRun) }
 func newDetailsTab(context.Context, *visit, *v1.AgentRun) tab {
 	return func(run runView) content { return content{Section: "details", Body: render("details", run)} }
 }
+
+func (p runPage) Retryable() bool { return agentrun.Finished(p.AgentRun) }
+func (p runPage) Resumable() bool { return steer.CheckResumable(p.AgentRun) == nil }

@@ -1,6 +1,9 @@
 package dashboard
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -8,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/dashboard/markdown"
 	"agentrun.dev/agentrun/internal/protocol/transcript"
@@ -100,4 +104,21 @@ func (r runView) Below() *v1.AgentRun {
 		return nil
 	}
 	return r.Needy[0]
+}
+
+// Cost is the run's own, or that of its tree if it has one.
+func (r runView) Cost() string {
+	return display.Cost(cmp.Or(r.Status.TreeUsage.Cost, r.Status.Usage.Cost))
+}
+
+func (r runView) User() string                        { return agentrun.User(r.AgentRun) }
+func (r runView) PullRequests() []display.PullRequest { return display.PullRequests(r.AgentRun) }
+
+// Output is the run's output as indented JSON, if it has one.
+func (r runView) Output() string {
+	var indented bytes.Buffer
+	if r.Status.Output == nil || json.Indent(&indented, r.Status.Output.Raw, "", "  ") != nil {
+		return ""
+	}
+	return indented.String()
 }

@@ -56,7 +56,7 @@ func newMessage(run *v1.AgentRun, kind v1.MessageKind, text string) *v1.AgentMes
 func Send(ctx context.Context, cluster client.Client, message *v1.AgentMessage) error {
 	for attempt := 1; ; attempt++ {
 		err := createOrGet(ctx, cluster, message)
-		if err == nil || isRefusal(err) {
+		if err == nil || IsRefusal(err) {
 			return err
 		}
 		if attempt == sendAttempts || ctx.Err() != nil {
@@ -88,7 +88,8 @@ func createOrGet(ctx context.Context, cluster client.Client, message *v1.AgentMe
 	return nil
 }
 
-func isRefusal(err error) bool {
+// IsRefusal reports whether a write that failed so has certainly not happened.
+func IsRefusal(err error) bool {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
 		return errors.Is(err, errNameTaken)

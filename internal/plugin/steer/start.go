@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"unicode"
 
@@ -13,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
@@ -83,11 +83,11 @@ func copyOf(old *v1.AgentRun) *v1.AgentRun {
 	const mark = "-retry-"
 	stem, _, _ := strings.Cut(old.Name, mark)
 	run := &v1.AgentRun{
-		ObjectMeta: metav1.ObjectMeta{Namespace: old.Namespace, GenerateName: strings.TrimRight(stem[:min(len(stem), 2*maxStemBytes)], "-.") + mark, Labels: maps.Clone(old.Labels)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: old.Namespace, GenerateName: strings.TrimRight(stem[:min(len(stem), 2*maxStemBytes)], "-.") + mark, Labels: agentrun.SharedLabels(old.Labels)},
 		Spec:       *old.Spec.DeepCopy(),
 	}
 	// No trigger has made it, so none may count or replace it.
-	delete(run.Labels, "agentrun.dev/trigger")
+	delete(run.Labels, v1.TriggerLabel)
 	run.Spec.Cancel = ""
 	return run
 }

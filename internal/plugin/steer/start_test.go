@@ -13,7 +13,7 @@ import (
 
 func TestARetryKeepsTheSpecAndLabelsButNoCancelOrOwner(t *testing.T) {
 	old := &v1.AgentRun{
-		ObjectMeta: metav1.ObjectMeta{Name: "a-retry-x7k2p", Labels: map[string]string{"team": "web", "agentrun.dev/trigger": "t"}},
+		ObjectMeta: metav1.ObjectMeta{Name: "a-retry-x7k2p", Labels: map[string]string{"team": "web", "kustomize.toolkit.fluxcd.io/name": "x", v1.TriggerLabel: "t"}},
 		Spec:       v1.AgentRunSpec{Prompt: "Fix.", TemplateName: "t", Cancel: v1.CancelTree},
 		Status:     v1.AgentRunStatus{Settings: &v1.Settings{Image: "of-the-old-template"}},
 	}

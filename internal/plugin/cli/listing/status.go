@@ -2,16 +2,20 @@ package listing
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/display"
 )
 
-// Detail is the last cell of a run's row. Who needs a person and the deadline of a
-// wait come first, where they are never cut.
+// Detail is the last cell of a run's row. Who needs a person, the deadline of a
+// wait and pull requests come first, where they are never cut.
 func (l *Listing) Detail(run *v1.AgentRun, needs display.Needs, now time.Time) string {
 	detail := display.Detail(run)
+	for _, pull := range slices.Backward(display.PullRequests(run)) {
+		detail = l.Terminal.Paint(pull.Colour, "["+pull.Label+"]") + " " + detail
+	}
 	if until := display.Until(run, now); until != "" {
 		detail = "until " + until + ", " + detail
 	}

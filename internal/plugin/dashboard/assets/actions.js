@@ -42,7 +42,7 @@ export async function submitAction(form, button) {
   const typedSince = field?.value ?? "";
   const { question } = done ? draftOf(form) : draft;
   saveDraft(form, { text: done ? typedSince : text + typedSince, question, attempt: known ? undefined : draft.attempt });
-  if (done) for (const picker of form.querySelectorAll("[type=file]")) picker.value = "";
+  if (done) for (const control of form.querySelectorAll("[type=file], [type=text]")) control.value = "";
   toast(answer ?? "No reply from kubectl agentrun ui, so this may or may not have arrived. Send it again: it arrives only once.", done ? "done" : "failed");
   for (const current of document.querySelectorAll(`#${CSS.escape(form.id)} [name=text]`)) current.value = draftOf(form).text;
   return done ? response.headers.get("Location") : null;

@@ -1,5 +1,6 @@
 // Starts the page, and keeps its address and its content in step.
 import { submitAction } from "./actions.js";
+import { download } from "./download.js";
 import { applySoon, dropPending, filterAddress, showFilter } from "./filters.js";
 import { onKey } from "./keys.js";
 import { follow } from "./live.js";
@@ -53,6 +54,7 @@ addEventListener("input", ({ target: { form } }) => {
 addEventListener("submit", async (event) => {
   event.preventDefault();
   if (event.target.matches("[data-filter]")) return applyFilter(event.target);
+  if (event.target.matches("[data-download]")) return download(event.target, event.submitter);
   const next = await submitAction(event.target, event.submitter);
   if (next) go(next);
 });

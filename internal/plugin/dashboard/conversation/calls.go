@@ -59,7 +59,7 @@ func (c *Conversation) addResult(result *pb.ToolResult) {
 	case output.GetIsError():
 		item.Phase, item.Outcome = v1.PhaseError, "failed"
 	case result.GetCancel() != nil:
-		item.Outcome = "ended by new input"
+		item.Outcome, c.overtaken = "ended by new input", item
 	case output == nil:
 		item.Outcome = transcript.Render(c.last)
 	}

@@ -27,6 +27,7 @@ const (
 	Output Kind = "output"
 	Call   Kind = "call"
 	Ending Kind = "ending"
+	Stop   Kind = "stop"
 	Note   Kind = "note"
 )
 
@@ -62,6 +63,10 @@ type Conversation struct {
 	setup     *Item
 	openCalls map[string]*Item
 	uses      map[string]*pb.ToolUse
+	// stoppedAt is the time of the latest stop, which several inputs may name.
+	stoppedAt time.Time
+	// overtaken is the call that new input has closed in this turn.
+	overtaken *Item
 	// denied is set from a denial until the result that it causes.
 	denied  bool
 	changed []*Item
@@ -90,11 +95,13 @@ func (c *Conversation) Add(entry *pb.Entry) {
 	case *pb.Entry_ExecutionStarted, *pb.Entry_SetupStep, *pb.Entry_SetupPhaseEnded:
 		c.addSetup(entry)
 	case *pb.Entry_TurnStarted:
+		c.overtaken = nil
 		c.begin(Item{Kind: Turn, Title: fmt.Sprint("Turn ", kind.TurnStarted.GetNumber())})
 	case *pb.Entry_Input:
 		if approval := kind.Input.GetApproval(); approval != nil {
 			c.denied = !approval.GetApproved()
 		}
+		c.addStop(kind.Input.GetAfterStop())
 		c.begin(inputItem(kind.Input))
 	case *pb.Entry_ModelResponse:
 		c.noteUses(kind.ModelResponse)

@@ -17,6 +17,19 @@ func inputItem(input *pb.Input) Item {
 	return item
 }
 
+// addStop shows a cancel or the like, which the transcript learns of only when the run is brought back.
+func (c *Conversation) addStop(stop *pb.Stop) {
+	if stop == nil || stop.GetTime().AsTime().Equal(c.stoppedAt) {
+		return
+	}
+	c.stoppedAt = stop.GetTime().AsTime()
+	item := c.begin(Item{Kind: Stop, Phase: v1.Phase(stop.GetPhase()), Title: "The run was " + transcript.StopLabel(stop)})
+	item.ID, item.Time = item.ID+"-stop", c.stoppedAt
+	if c.overtaken != nil {
+		c.touch(c.overtaken).Outcome = transcript.StopLabel(stop)
+	}
+}
+
 // endingItem leaves out a wait, which its call shows, and a stop, which repeats the agent's last words.
 func endingItem(ending *pb.TurnEnded) (item Item, shown bool) {
 	item = Item{Kind: Ending, Phase: display.PhaseAfter(ending)}
@@ -31,6 +44,8 @@ func endingItem(ending *pb.TurnEnded) (item Item, shown bool) {
 	case *pb.TurnEnded_ApprovalRequest_:
 		request := transcript.ParseApproval(outcome.ApprovalRequest.GetText())
 		item.Title, item.Arguments = "Asked for approval of "+request.Tool, request.Arguments
+	case *pb.TurnEnded_OverBudget_:
+		item.Title, item.Text = "Held by a budget", outcome.OverBudget.GetMessage()
 	case *pb.TurnEnded_Failure:
 		item.Title, item.Preview = "Failed: "+outcome.Failure.GetReason(), outcome.Failure.GetMessage()
 	}

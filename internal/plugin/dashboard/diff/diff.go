@@ -163,3 +163,8 @@ func unquote(name string) string {
 	unquoted, _ := strconv.Unquote(name)
 	return cmp.Or(unquoted, name)
 }
+
+// Deleted reports whether the file is gone.
+func (f *File) Deleted() bool {
+	return slices.ContainsFunc(f.Notes, func(note string) bool { return strings.HasPrefix(note, "deleted") })
+}

@@ -46,13 +46,14 @@ func (h *History) Add(entry *pb.Entry) {
 		// What came before is another run's.
 		*h = History{MaxSpans: h.MaxSpans}
 	case *pb.Entry_TurnStarted:
-		h.opening = len(h.spans) > 0
+		h.opening = true
 		h.begin(v1.PhaseInProgress, at)
 	case *pb.Entry_ToolResult:
 		if kind.ToolResult.GetWaitForEvents() != nil {
 			h.addCause(Watchdog, false)
 		}
 	case *pb.Entry_Input:
+		h.addStop(kind.Input.GetAfterStop())
 		if kind.Input.GetKind() == pb.Input_KIND_TIMEOUT {
 			h.addCause(Watchdog, false)
 		} else {
@@ -76,8 +77,24 @@ func (h *History) begin(phase v1.Phase, at time.Time) {
 	}
 }
 
+// addStop puts a stop before the turn that is opening. What began that turn ended the stop, and not the phase before it.
+func (h *History) addStop(stop *pb.Stop) {
+	if stop == nil || !h.opening {
+		return
+	}
+	turn, span := len(h.spans)-1, Span{Phase: v1.Phase(stop.GetPhase()), Since: stop.GetTime().AsTime()}
+	if turn > 0 {
+		before := &h.spans[turn-1]
+		if before.Phase == span.Phase {
+			return
+		}
+		span.Causes, span.successes, before.Causes, before.successes = before.Causes, before.successes, nil, 0
+	}
+	h.spans = slices.Insert(h.spans, turn, span)
+}
+
 func (h *History) addCause(cause string, success bool) {
-	if !h.opening {
+	if !h.opening || len(h.spans) < 2 {
 		return
 	}
 	switch ended := &h.spans[len(h.spans)-2]; {

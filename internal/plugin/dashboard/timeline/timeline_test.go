@@ -35,6 +35,9 @@ func TestSpansFollowTheTranscript(t *testing.T) {
 		"input during a turn woke nothing": {
 			[]string{turn, `turn_ended {question {}}`, turn, user, `model_response {}`, `input {kind: KIND_MESSAGE}`, `turn_ended {stopped {}}`}, v1.PhaseSuccess,
 			"Pending@0[] InProgress@1[] Blocked@2[user] InProgress@3[] Success@7[]"},
+		"a cancel that was undone breaks the wait": {
+			[]string{turn, wait, turn, `input {kind: KIND_MESSAGE}`, `input {kind: KIND_USER, after_stop {phase: "Cancelled", time {seconds: 2}}}`}, v1.PhaseInProgress,
+			"Pending@0[] InProgress@1[] WaitingForEvents@2[] Cancelled@2[message user] InProgress@3[]"},
 		"a cancel comes from the status": {[]string{turn, wait}, v1.PhaseCancelled, "Pending@0[] InProgress@1[] WaitingForEvents@2[] Cancelled@9[]"},
 		"a handoff's source is left out": {[]string{turn, wait, `handoff {}`, turn, user}, v1.PhaseInProgress, "Pending@0[] InProgress@4[]"},
 	} {
