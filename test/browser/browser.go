@@ -1,4 +1,4 @@
-// Package browser drives the dashboard in the Chromium on PATH, for tests and benchmarks.
+// Package browser drives the dashboard in the Chromium or Firefox on PATH, for tests and benchmarks.
 package browser
 
 import (
@@ -14,7 +14,7 @@ import (
 // startTimeout is generous because the machine may be busy.
 const startTimeout = 3 * time.Minute
 
-// Start returns a context that holds a new browser, which ends with ctx.
+// Start returns a context that holds a new Chromium, which ends with ctx.
 // As root, chromedp turns the browser's sandbox off, without which it would not start.
 func Start(ctx context.Context) (context.Context, context.CancelFunc, error) {
 	path, err := find()

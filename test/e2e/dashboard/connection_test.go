@@ -7,8 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/harness"
 )
@@ -60,7 +58,7 @@ func TestOnlyTheBrowserThatFollowedTheLinkIsLetIn(t *testing.T) {
 	p.holds(`location.hash === ""`)
 
 	other := newProfile(t, ns, p.Dashboard)
-	other.do(chromedp.Navigate(p.Link))
+	other.navigate(p.Link)
 	other.sees("#signed-out", "not signed in")
 	other.lacks("main")
 
@@ -77,9 +75,7 @@ func TestOnlyTheBrowserThatFollowedTheLinkIsLetIn(t *testing.T) {
 	p.check(err)
 	restarted := serve(t, ns, "--port", address.Port())
 	p.sees("#signed-out")
-	tab, closeTab := chromedp.NewContext(p.ctx)
-	defer closeTab()
-	p.check(chromedp.Do(tab, chromedp.Navigate(restarted.Link)))
+	p.check(p.tab.OpenBeside(p.ctx, restarted.Link))
 	ns.Edit("a", func(spec *v1.AgentRunSpec) { spec.Cancel = v1.CancelTree })
 	p.sees("#status", "Cancelled")
 	p.lacks("#signed-out, #offline")

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/harness"
 )
@@ -39,7 +37,7 @@ func TestTheListsControlsMatchItsFilterAndBackKeepsItsPlace(t *testing.T) {
 	p.sees("#chip-all", "41")
 	x, y := p.point("#chip-NeedsYou")
 	p.press("/stu")
-	p.do(chromedp.MouseClickXY(x, y))
+	p.check(p.tab.Click(p.ctx, x, y, 1))
 	p.sees("#chip-NeedsYou[aria-current]", "1")
 	searching("stu")
 
@@ -75,7 +73,7 @@ func TestALargeTreeWithLongNamesCanBeReadOnAPhone(t *testing.T) {
 	p.sees("#children .hover:first-child", "30")
 	p.holds(`new Set(` + visible(".pill", "e.innerText") + `).size === 12`)
 	p.looksRight("large-run")
-	p.do(chromedp.EmulateViewport(narrowWindow, narrowHeight))
+	p.resize(narrowWindow, narrowHeight)
 	p.holds(`document.querySelector(".view").clientHeight > innerHeight / 3`)
 	p.click(`.tabs [href$="timeline"]`)
 	p.sees("#wakes td:first-child", ":")

@@ -5,20 +5,24 @@ package dashboard
 import (
 	"context"
 	"log"
+	"os"
 	"testing"
 
 	"agentrun.dev/agentrun/test/browser"
 )
 
-// chromium is shared. Each test has a profile of its own in it.
-var chromium context.Context
+// shared is the one browser. Each test has a profile of its own in it.
+var shared browser.Browser
 
 func TestMain(m *testing.M) {
-	ctx, stop, err := browser.Start(context.Background())
-	if err != nil {
+	start := browser.Chromium
+	if os.Getenv("AGENTRUN_BROWSER") == "firefox" {
+		start = browser.Firefox
+	}
+	var err error
+	if shared, err = start(context.Background()); err != nil {
 		log.Fatal(err)
 	}
-	defer stop()
-	chromium = ctx
+	defer shared.Close()
 	m.Run()
 }

@@ -4,6 +4,7 @@ package dashboard
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,9 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -26,7 +24,7 @@ import (
 const (
 	wideWindow, wideHeight     = 1280, 800
 	narrowWindow, narrowHeight = 360, 640
-	escape                     = "\x1b"
+	escape                     = browser.Escape
 	pollInterval               = 100 * time.Millisecond
 )
 
@@ -36,6 +34,7 @@ type page struct {
 	t   *testing.T
 	ctx context.Context
 	ns  *harness.Namespace
+	tab browser.Tab
 }
 
 func script(text string) v1.AgentRunSpec {
@@ -56,7 +55,7 @@ func serve(t *testing.T, ns *harness.Namespace, flags ...string) *browser.Dashbo
 func open(t *testing.T, ns *harness.Namespace, flags ...string) *page {
 	t.Helper()
 	p := newProfile(t, ns, serve(t, ns, flags...))
-	p.do(chromedp.Navigate(p.Link))
+	p.navigate(p.Link)
 	p.sees("#list h1", "Runs")
 	return p
 }
@@ -64,34 +63,19 @@ func open(t *testing.T, ns *harness.Namespace, flags ...string) *page {
 // newProfile fails the test on a script's error, and on anything that the security policy had to stop.
 func newProfile(t *testing.T, ns *harness.Namespace, dashboard *browser.Dashboard) *page {
 	t.Helper()
-	ctx, closeProfile := chromedp.NewContext(chromium, chromedp.WithNewBrowserContext())
+	ctx, cancel := context.WithTimeout(t.Context(), 3*harness.Patience)
+	t.Cleanup(cancel)
 	p := &page{Dashboard: dashboard, t: t, ctx: ctx, ns: ns}
-	console, read := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(read)
-		for message, err := range console {
-			if err == nil && (message.Type == chromedp.ConsoleException || strings.Contains(message.Text, "Content Security Policy")) {
-				t.Errorf("the browser's console says: %s", message.Text)
-			} else if err == nil {
-				t.Logf("the browser's console says: %s", message.Text)
-			}
+	var err error
+	p.tab, err = shared.NewProfile(ctx, func(text string, fault bool) {
+		if t.Log("the browser's console says:", text); fault {
+			t.Fail()
 		}
-	}()
-	t.Cleanup(func() { closeProfile(); <-read })
-	p.do(chromedp.EmulateViewport(wideWindow, wideHeight))
-	// Of several windows, only one would have the focus.
-	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	p.check(err)
-	p.prefer("light")
-	return p
-}
-
-func (p *page) prefer(theme string) {
-	p.t.Helper()
-	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}},
 	})
 	p.check(err)
+	t.Cleanup(p.tab.Close)
+	p.resize(wideWindow, wideHeight)
+	return p
 }
 
 func (p *page) check(err error) {
@@ -101,34 +85,22 @@ func (p *page) check(err error) {
 	}
 }
 
-func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
-	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, harness.Patience)
-	defer cancel()
-	p.check(chromedp.Do(ctx, steps...))
-}
+func (p *page) resize(width, height int) { p.t.Helper(); p.check(p.tab.Resize(p.ctx, width, height)) }
+
+func (p *page) navigate(address string) { p.t.Helper(); p.check(p.tab.Navigate(p.ctx, address)) }
 
 // visit loads an address afresh, as a bookmark does.
-func (p *page) visit(path string) { p.t.Helper(); p.do(chromedp.Navigate(p.Address + path)) }
+func (p *page) visit(path string) { p.t.Helper(); p.navigate(p.Address + path) }
 
 func (p *page) visitRun(nameAndTab string) {
 	p.t.Helper()
 	p.visit("/runs/" + p.ns.Name + "/" + nameAndTab)
 }
 
-// press types as a keyboard does. chromedp's own way types even a key that the page has taken.
 func (p *page) press(keys string) {
 	p.t.Helper()
-	for _, key := range strings.Split(keys, "") {
-		event := input.DispatchKeyEventParams{Type: "keyDown", Key: key, Text: key}
-		switch key {
-		case "\r":
-			event.Key, event.WindowsVirtualKeyCode = "Enter", '\r'
-		case escape:
-			event.Key, event.Text, event.WindowsVirtualKeyCode = "Escape", "", '\x1b'
-		}
-		_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, event)
-		p.check(err)
+	for _, key := range keys {
+		p.check(p.tab.Press(p.ctx, string(key)))
 	}
 }
 
@@ -144,11 +116,15 @@ func await[T any](p *page, want, expression string, holds func(T) bool) (value T
 	p.t.Helper()
 	var failure error
 	err := wait.PollUntilContextTimeout(p.ctx, pollInterval, harness.Patience, true, func(ctx context.Context) (bool, error) {
-		value, failure = chromedp.Run(ctx, chromedp.Evaluate[T](expression))
+		var encoded string
+		if encoded, failure = p.tab.Evaluate(ctx, expression); failure == nil {
+			value = *new(T)
+			failure = json.Unmarshal([]byte(encoded), &value)
+		}
 		return failure == nil && holds(value), nil
 	})
 	if err != nil {
-		text, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string]("document.body.innerText"))
+		text, _ := p.tab.Evaluate(p.ctx, "document.body.innerText")
 		p.t.Fatalf("want %s, but %s is %+v (%v). The page says:\n%.3000s", want, expression, value, failure, text)
 	}
 	return value
@@ -193,7 +169,11 @@ func (p *page) point(selector string) (x, y float64) {
 	return at[0], at[1]
 }
 
-func (p *page) click(selector string) { p.t.Helper(); p.do(chromedp.MouseClickXY(p.point(selector))) }
+func (p *page) click(selector string) {
+	p.t.Helper()
+	x, y := p.point(selector)
+	p.check(p.tab.Click(p.ctx, x, y, 1))
+}
 
 // clickOnChange is an expression that has the page click at a place as soon as a card has left the inbox.
 func clickOnChange(x, y float64) string {
@@ -207,20 +187,20 @@ func clickOnChange(x, y float64) string {
 func (p *page) hover(selector string) {
 	p.t.Helper()
 	x, y := p.point(selector)
-	p.do(chromedp.MouseEvent("mouseMoved", x, y))
+	p.check(p.tab.Click(p.ctx, x, y, 0))
 }
 
 // looksRight checks, in both themes and both widths, that nothing sticks out of the window.
 func (p *page) looksRight(name string) {
 	p.t.Helper()
-	for _, size := range [][2]int64{{narrowWindow, narrowHeight}, {wideWindow, wideHeight}} {
+	for _, size := range [][2]int{{narrowWindow, narrowHeight}, {wideWindow, wideHeight}} {
 		width := size[0]
-		p.do(chromedp.EmulateViewport(width, size[1]))
+		p.resize(width, size[1])
 		for _, theme := range []string{"dark", "light"} {
-			p.prefer(theme)
+			p.holds(fmt.Sprintf(`document.documentElement.dataset.theme = %q, true`, theme))
 			p.holds(`[...document.querySelectorAll("html, .page, .view")].every(e => e.scrollWidth <= e.clientWidth)`)
 			if folder := os.Getenv("AGENTRUN_SCREENSHOTS"); folder != "" {
-				picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+				picture, err := p.tab.Screenshot(p.ctx)
 				p.check(err)
 				p.check(os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%s-%d.png", name, theme, width)), picture, 0o644))
 			}

@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/harness"
@@ -47,8 +45,7 @@ func TestADoubleClickDeniesOnlyTheCallThatWasRead(t *testing.T) {
 	t.Log("The second click comes in the very frame in which the next card has taken the place of the first.")
 	x, y := p.point(`.need [value="deny"]`)
 	p.holds(clickOnChange(x, y))
-	p.do(chromedp.MouseClickXY(x, y))
-	p.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+	p.check(p.tab.Click(p.ctx, x, y, 2))
 	p.holds(`window.clickedAgain === true`)
 	ns.Await(first, harness.Waiting())
 	p.point(`.need [value="deny"]`)

@@ -1,0 +1,96 @@
+//go:build e2e
+
+package dashboard
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/test/expect"
+	"agentrun.dev/agentrun/test/harness"
+	"agentrun.dev/agentrun/test/modelserver"
+)
+
+func TestARunIsStartedWithAFileInterruptedDownloadedFromAndRetried(t *testing.T) {
+	t.Parallel()
+	ns := harness.New(t)
+	ns.Template("default", harness.Script("false"))
+	ns.Template("reader", harness.Script(`
+		if grep -q Stop "$AGENTRUN_PROMPT_FILE"; then agentrun finish --failed "Stopped."; exit; fi
+		cat "$(grep -o '/[^ ]*build.log' "$AGENTRUN_PROMPT_FILE")" | tee 'résumé 1.txt'; sleep 3600`))
+	log := filepath.Join(t.TempDir(), "build.log")
+	expect.NoError(t, os.WriteFile(log, []byte("the build broke\n"), 0o600))
+	p := open(t, ns)
+	p.press("n")
+	p.sees("#template", "reader")
+	p.press("/Read the log.")
+	p.holds(`document.querySelector("#template").value = "reader", true`)
+	p.check(p.tab.Choose(p.ctx, "#files", log))
+	p.looksRight("new")
+	p.click("#start-run")
+	p.sees("#crumbs h1", "read-the-log-")
+	p.sees(".output", "the build broke")
+	if facts := p.sees("#aside", "Started by"); strings.Contains(facts, "unknown") {
+		t.Errorf("the run has no user:\n%s", facts)
+	}
+
+	p.press("/Stop.")
+	p.click("#interrupt")
+	p.sees("#status", "Error", "Stopped.")
+
+	p.click(`.tabs [href$="diff"]`)
+	p.holds(`(URL.createObjectURL = (real => blob => (blob.text().then(text => window.saved = text), real(blob)))(URL.createObjectURL), true)`)
+	p.click(".file summary button")
+	p.sees("#toast.done", "Fetched résumé 1.txt")
+	p.holds(`window.saved === "the build broke\n"`)
+	p.click("#fetch input")
+	p.press("missing\r")
+	p.sees("#toast.failed", "not among the run's stored files")
+
+	p.click("#retry")
+	p.looksRight("retry")
+	p.click("#retry-afresh")
+	p.sees("#crumbs h1", "-retry-")
+	p.sees(".output", "the build broke")
+}
+
+func TestOutputAndUsageAreShownAgainstTheBudget(t *testing.T) {
+	t.Parallel()
+	ns := harness.New(t)
+	ns.Create(&v1.AgentBudget{ObjectMeta: metav1.ObjectMeta{Name: "daily"}, Spec: v1.AgentBudgetSpec{Period: v1.PeriodDay, MaxTokens: new(int64(10_000))}})
+	model := ns.Model(modelserver.Anthropic, modelserver.Steps(modelserver.Call("finish_task", `{"summary":"Found **three**.","output":{"count":3}}`)))
+	ns.Run("a", v1.AgentRunSpec{Prompt: "Count.", Settings: model.Settings(), OutputSchema: &runtime.RawExtension{Raw: []byte(`{"type":"object"}`)}})
+	p := open(t, ns)
+	p.visitRun("a")
+	p.sees("#run-output", `"count": 3`)
+	p.sees("#status", "Found three.")
+
+	p.click(`.top [href="/usage"]`)
+	p.sees("#budgets", "daily", "Available", "of 10,000")
+	p.holds(`parseFloat(document.querySelector(".meter rect").getAttribute("width")) > 0`)
+	p.sees("#chart-Tokens", "daily: 10,000")
+	p.sees("#by-model", "scripted")
+	p.lacks("#chart-Cost")
+	p.looksRight("usage")
+}
+
+func TestTriggersShowTheirStateAndRuns(t *testing.T) {
+	t.Parallel()
+	ns := harness.New(t)
+	p := open(t, ns)
+	p.click(`.top [href="/triggers"]`)
+	p.sees("#no-triggers")
+	ns.Template("default", harness.Script(`agentrun finish "Nothing is out of date."`))
+	ns.Create(&v1.AgentTrigger{ObjectMeta: metav1.ObjectMeta{Name: "nightly"}, Spec: v1.AgentTriggerSpec{Prompt: "Update.", Schedule: &v1.ScheduleTrigger{Cron: "0 2 * * *"}}})
+	ns.Create(&v1.AgentTrigger{ObjectMeta: metav1.ObjectMeta{Name: "broken"}, Spec: v1.AgentTriggerSpec{Prompt: "Update.", Schedule: &v1.ScheduleTrigger{Cron: "0 2 * * *", TimeZone: "Mars/Olympus"}}})
+	ns.Create(&v1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: "last-night", Labels: map[string]string{v1.TriggerLabel: "nightly"}}, Spec: v1.AgentRunSpec{Prompt: "Update."}})
+	p.sees(`[data-trigger="nightly"]`, "Ready", "0 2 * * *", "next on", "last-night", "Nothing is out of date.")
+	p.sees(`[data-trigger="broken"]`, "Not ready", "Mars/Olympus", "It has no runs")
+	p.looksRight("triggers")
+}
