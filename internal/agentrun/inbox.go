@@ -53,7 +53,7 @@ func (d *decision) accept(input *pb.Input, cause v1.ResumeCause) *v1.InputMark {
 	inbox := d.inbox()
 	inbox.Accepted++
 	inbox.PendingBytes += int64(len(input.GetText()))
-	input.Number = inbox.Accepted
+	input.Number, input.AfterStop = inbox.Accepted, currentStop(d.status)
 	d.plan.Inputs = append(d.plan.Inputs, input)
 	return &v1.InputMark{Number: inbox.Accepted, Resume: v1.Resume{Cause: cause, From: input.GetFrom()}}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -19,6 +20,8 @@ import (
 const (
 	// maxStemBytes leaves a generated name room for the names of children.
 	maxStemBytes = 20
+	// fileLifetime is how long the gateway keeps a person's file for runs to take.
+	fileLifetime = time.Hour
 	// continuePrompt begins a resumed run's first turn, which a run that has ended would not get from its handoff.
 	continuePrompt = "Continue"
 )
@@ -50,6 +53,9 @@ func NamePrefix(prompt string) string {
 func Retry(old *v1.AgentRun) (*v1.AgentRun, error) {
 	if old.Spec.Handoff != nil && old.Spec.Handoff.Upload != "" && old.Status.Handoff != nil {
 		return nil, fmt.Errorf("%s began with an upload, which serves one run: continue from where it stopped, or send the working copy again", old.Name)
+	}
+	if len(old.Spec.Files) > 0 && time.Since(old.CreationTimestamp.Time) > fileLifetime {
+		return nil, fmt.Errorf("the files that %s was given have expired: give them again with kubectl agentrun retry --file", old.Name)
 	}
 	return copyOf(old), nil
 }

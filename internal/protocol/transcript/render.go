@@ -26,7 +26,7 @@ func describe(entry *pb.Entry) string {
 	case *pb.Entry_TurnStarted:
 		return fmt.Sprintf("turn %d started", kind.TurnStarted.GetNumber())
 	case *pb.Entry_Input:
-		return labelled(InputLabel(kind.Input), TextWithFiles(kind.Input))
+		return describeStop(kind.Input.GetAfterStop()) + labelled(InputLabel(kind.Input), TextWithFiles(kind.Input))
 	case *pb.Entry_ModelResponse:
 		return describeResponse(kind.ModelResponse)
 	case *pb.Entry_ToolCall:

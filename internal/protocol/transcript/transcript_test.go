@@ -65,6 +65,7 @@ func TestRender(t *testing.T) {
 		`input {kind: KIND_PROMPT text: "a\r\nb\n"}`:                           "prompt: a\nb",
 		`input {kind: KIND_MESSAGE from: "p" text: "hi"}`:                      "message from p: hi",
 		`input {kind: KIND_LIFECYCLE from: "p-a" phase: "Success" text: "42"}`: "child p-a is Success: 42",
+		`input {kind: KIND_USER after_stop {phase: "Cancelled" time {}}}`:      "the run was cancelled at 1970-01-01T00:00:00Z, and this came afterwards:\nuser",
 		`input {kind: KIND_APPROVAL approval {} text: "no"}`:                   "denied: no",
 		`model_response {blocks {opaque: "x"} blocks {text: "hello"}}`:         "agent: hello",
 		`model_response {blocks {tool_use {name: "shell"}}}`:                   "",

@@ -11,6 +11,7 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/display"
+	"agentrun.dev/agentrun/internal/plugin/cli/fileflag"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
 	"agentrun.dev/agentrun/internal/plugin/input"
@@ -37,6 +38,7 @@ and files, and your prompt or "Continue".`,
 	r := newReporter(s, command)
 	r.addIdentityFlags(s, command)
 	r.addModelFlag(command)
+	r.files = fileflag.Add(command)
 	resume := command.Flags().Bool("continue", false, "Go on from where the old run stopped, with its conversation and files")
 	command.RunE = func(command *cobra.Command, args []string) error { return r.retry(command.Context(), args, *resume) }
 	return command
@@ -57,6 +59,9 @@ func (r *Starter) retry(ctx context.Context, args []string, resume bool) error {
 	if err != nil {
 		return err
 	}
+	if r.files.Given() {
+		old.Spec.Files = nil
+	}
 	var run *v1.AgentRun
 	if resume {
 		run, err = steer.Resume(old, prompt)
@@ -72,6 +77,11 @@ func (r *Starter) retry(ctx context.Context, args []string, resume bool) error {
 	}
 	if err := r.applyModel(ctx, run); err != nil {
 		return err
+	}
+	if r.files.Given() {
+		if run.Spec.Files, err = r.files.Upload(ctx, r.Session, run.Namespace, *r.dryRun); err != nil {
+			return err
+		}
 	}
 	if err := r.dryRun.Create(ctx, r.Session, run); err != nil {
 		return err
