@@ -31,6 +31,7 @@ import (
 	"agentrun.dev/agentrun/internal/manager/live"
 	"agentrun.dev/agentrun/internal/manager/netpolicy"
 	"agentrun.dev/agentrun/internal/manager/pki"
+	"agentrun.dev/agentrun/internal/manager/reclaim"
 	"agentrun.dev/agentrun/internal/manager/recorder"
 	"agentrun.dev/agentrun/internal/manager/runcache"
 	"agentrun.dev/agentrun/internal/manager/store"
@@ -168,6 +169,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		controllers.Setup(ctx, mgr, runs, pods, options.WatchNamespaces),
 		controllers.SetupTriggers(ctx, mgr, triggers, pods, options.WatchNamespaces),
 		addObservers(ctx, mgr, runs, options),
+		mgr.Add(reclaim.New(runs.Cache, storage, runs.Clock)),
 		mgr.Add(server),
 		mgr.Add(events),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
