@@ -77,13 +77,12 @@ func New(opts Options) *Workspace {
 	configs, w.snapshotPath = placeSnapshot(opts.Dir, opts.Config.GetRepositories(), opts.Handoff.GetSnapshot())
 	w.repositories, w.invalid = remote.Resolve(opts.Dir, configs)
 	w.keeper = checkpoint.NewKeeper(checkpoint.Options{
-		Scanner:        scan.Scanner{Dir: opts.Dir, Repositories: w.repositories.Paths(), Warn: w.warnings.add},
-		GitDir:         filepath.Join(opts.StateDir, "checkpoints.git"),
-		Blobs:          opts.Blobs,
-		MaxBytes:       opts.Config.GetMaxBytes(),
-		KeepWhatFits:   true,
-		GitCredentials: func() []string { return nil },
-		Masker:         opts.Masker,
+		Scanner:      scan.Scanner{Dir: opts.Dir, Repositories: w.repositories.Paths(), Warn: w.warnings.add},
+		GitDir:       filepath.Join(opts.StateDir, "checkpoints.git"),
+		Blobs:        opts.Blobs,
+		MaxBytes:     opts.Config.GetMaxBytes(),
+		KeepWhatFits: true,
+		Masker:       opts.Masker,
 	})
 	return w
 }

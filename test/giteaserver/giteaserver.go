@@ -36,6 +36,7 @@ HTTP_PORT = %[3]s
 ROOT_URL = http://%[2]s:%[3]s/
 LOCAL_ROOT_URL = http://%[2]s:%[3]s/
 DISABLE_SSH = true
+LFS_START_SERVER = true
 OFFLINE_MODE = true
 [database]
 DB_TYPE = sqlite3

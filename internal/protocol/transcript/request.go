@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/system/plaintext"
 )
 
@@ -30,6 +31,10 @@ type Argument struct {
 // ParseApproval reads the text of a request for approval: a tool's name, a space and its arguments.
 func ParseApproval(text string) Request {
 	tool, arguments, _ := strings.Cut(text, " ")
+	if tool == tools.Push {
+		// The worker has put these into words already.
+		return Request{Tool: tool, Arguments: []Argument{{Name: "changes", Value: arguments}}}
+	}
 	return ParseRequest(tool, arguments)
 }
 

@@ -47,11 +47,10 @@ type Keeper struct {
 func New(options Options) *Keeper {
 	copies := filepath.Join(options.StateDir, "files")
 	return &Keeper{options: options, copies: copies, checkpoints: checkpoint.NewKeeper(checkpoint.Options{
-		Scanner:        scan.Scanner{Dir: copies},
-		GitDir:         filepath.Join(options.StateDir, "checkpoints.git"),
-		Blobs:          options.Blobs,
-		MaxBytes:       options.MaxBytes,
-		GitCredentials: func() []string { return nil },
+		Scanner:  scan.Scanner{Dir: copies},
+		GitDir:   filepath.Join(options.StateDir, "checkpoints.git"),
+		Blobs:    options.Blobs,
+		MaxBytes: options.MaxBytes,
 		// The copies are masked already.
 		Masker: secret.NewMasker(),
 	})}

@@ -27,6 +27,20 @@ func TestTheCredentialReadsOnlyTheRunsRepositoriesTheirSubmodulesAndFetch(t *tes
 	})
 }
 
+func TestAnotherOwnersSubmoduleOpensNoFurtherRepository(t *testing.T) {
+	t.Parallel()
+	f := overHTTPS(t)
+	names := func(path string) map[string]string {
+		return map[string]string{".gitmodules": "[submodule \"lib\"]\npath = lib\nurl = " + f.url(path) + "\n"}
+	}
+	f.Create("team/payroll", map[string]string{"salaries": "private"})
+	f.Create("stranger/lib", names("team/payroll"))
+	f.Commit("team/app", names("stranger/lib"))
+	a := f.clone(t, &pb.Repository{})
+	a.succeeds("git ls-remote " + f.url("stranger/lib"))
+	a.fails("git ls-remote "+f.url("team/payroll"), "does not serve")
+}
+
 func TestAPublicRepositoryIsReadWithoutTheCredential(t *testing.T) {
 	t.Parallel()
 	f := overHTTPS(t)

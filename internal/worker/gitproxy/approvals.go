@@ -27,6 +27,9 @@ const (
 //
 // It is safe for concurrent use. A nil Approvals allows everything.
 type Approvals struct {
+	// reading lets one pack at a time take memory for its commits.
+	reading sync.Mutex
+
 	mu     sync.Mutex
 	inTurn bool
 	// granted is the request that a user has approved for this turn.
@@ -133,6 +136,8 @@ func (a *Approvals) grantedAt(url string) []*pb.Push_Update {
 
 // ask notes a push for a user to approve, and returns what to tell the agent.
 func (a *Approvals) ask(push *pb.Push, read func() (history, error)) string {
+	a.reading.Lock()
+	defer a.reading.Unlock()
 	history, err := read()
 	if err != nil {
 		return fmt.Sprintf("cannot show this push to a user: %v", err)

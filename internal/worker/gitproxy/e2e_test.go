@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+	"agentrun.dev/agentrun/test/giteaserver"
 	"agentrun.dev/agentrun/test/gitserver"
 )
 
@@ -46,6 +47,25 @@ func TestLFSObjectsTravelWithoutTheAgentSeeingACredential(t *testing.T) {
 			t.Error("the server lacks the object")
 		}
 	})
+}
+
+func TestOnARealGitea(t *testing.T) {
+	t.Parallel()
+	server, err := giteaserver.Start("127.0.0.1", 50)
+	must(t, err)
+	t.Cleanup(server.Close)
+	own, other := server.NewRepository(t), server.NewRepository(t)
+	own.MakePrivate()
+	other.MakePrivate()
+	f := &forge{url: func(string) string { return own.URL() }, secret: map[string]string{"token": own.Token()}}
+	a := f.clone(t, &pb.Repository{})
+	const trace = "GIT_TRACE=1 GIT_CURL_VERBOSE=1 GIT_TRACE_REDACT=0 LFS_DEBUG_HTTP=1 "
+	a.succeeds("git lfs track '*.bin'; printf weights >model.bin; " + largeCommit + trace + "git push origin HEAD:agentrun/fix")
+	want(t, "the LFS file", f.clone(t, &pb.Repository{}).succeeds("git checkout -q agentrun/fix; cat model.bin"), "weights")
+	a.fails("git push", "[remote rejected]", "to allow main too")
+	a.fails("git push origin HEAD:refs/for/main/topic", "[remote rejected]")
+	a.fails("git push -o repo.private=false origin HEAD:agentrun/fix-child", "push options")
+	a.fails("git ls-remote "+other.URL(), "does not serve")
 }
 
 func TestAKeyRunsNothingButGit(t *testing.T) {

@@ -29,7 +29,7 @@ import (
 
 // These bound the memory that an agent can make the worker use.
 const (
-	maxConnections = 64
+	maxConnections = 256
 	maxHeaderBytes = 64 << 10
 	idleTimeout    = 30 * time.Second
 )

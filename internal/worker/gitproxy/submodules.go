@@ -89,9 +89,15 @@ func (p *Proxy) addSubmodule(url string, lender *repository) {
 		return
 	}
 	s.lenders.Store(address, lender)
-	if len(s.seen) < maxSearched {
+	// A stranger's repository could name any other, and so open it to the agent.
+	if ownerOf(address) == ownerOf(lender.Address) && len(s.seen) < maxSearched {
 		s.unread, s.seen[address] = append(s.unread, submodule{url, lender}), true
 	}
+}
+
+func ownerOf(address remote.Address) string {
+	owner, _, _ := strings.Cut(address.Path, "/")
+	return owner
 }
 
 // resolveRelative reads a URL such as ../lib.git as git does.

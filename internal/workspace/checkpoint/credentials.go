@@ -33,7 +33,9 @@ func (r *fileReader) withoutCredentials(ctx context.Context, change scan.Change,
 		return "", false, fs.ErrNotExist
 	case change.GitPath != "" && gitdir.MayHoldCredentials(change.GitPath):
 		data, err := io.ReadAll(file)
-		return string(gitdir.Scrub(data, r.gitCredentials)), true, err
+		// Reading from memory cannot fail.
+		known, _ := r.credentials.Find(bytes.NewReader(data))
+		return string(gitdir.Scrub(data, known)), true, err
 	case change.GitPath != "":
 		return "", false, nil
 	}

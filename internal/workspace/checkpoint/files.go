@@ -20,11 +20,10 @@ import (
 // processes may be changing them further. The next scan sees any such change.
 type fileReader struct {
 	scan.Scanner
-	// gitCredentials are removed from git's own files, and credentials masked in all others.
-	gitCredentials []string
-	credentials    *secret.Masker
-	leftOut        map[string]bool
-	gitDirMoved    bool
+	// credentials are removed from git's own files, and masked in all others.
+	credentials *secret.Masker
+	leftOut     map[string]bool
+	gitDirMoved bool
 }
 
 func (r *fileReader) apply(ctx context.Context, into *objects.Import, changes []scan.Change) error {

@@ -22,8 +22,6 @@ type Options struct {
 	MaxBytes int64
 	// KeepWhatFits has Save store files that are past that bound, without what has grown the most.
 	KeepWhatFits bool
-	// GitCredentials returns values that must not be stored in a git directory.
-	GitCredentials func() []string
 	// Masker knows those that must not be stored in any other file.
 	Masker *secret.Masker
 }

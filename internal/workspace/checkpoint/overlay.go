@@ -28,7 +28,7 @@ func (k *Keeper) WithoutCredentials(ctx context.Context, dir, name string, file 
 	var change scan.Change
 	change.Path = name
 	if _, inGitDir, ok := strings.Cut("/"+name, "/.git/"); ok && gitdir.MayHoldCredentials(inGitDir) {
-		change.GitPath, reader.gitCredentials = inGitDir, k.opts.GitCredentials()
+		change.GitPath = inGitDir
 	}
 	return reader.withoutCredentials(ctx, change, file)
 }

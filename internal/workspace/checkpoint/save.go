@@ -87,7 +87,7 @@ func (k *Keeper) updateDraft(ctx context.Context, snapshot *scan.Snapshot) (stea
 		return false, err
 	}
 	packs := packsToKeep(k.stored.manifest.GetPacks(), snapshot.Bytes())
-	files := &fileReader{Scanner: k.opts.Scanner, gitCredentials: k.opts.GitCredentials(), leftOut: k.leftOut}
+	files := &fileReader{Scanner: k.opts.Scanner, leftOut: k.leftOut}
 	// Only now does the masker know a credential that has just been rotated.
 	files.credentials = k.opts.Masker.Credentials()
 	commit, err := store.Import(ctx, lastCommit(packs), tree, func(into *objects.Import) error {

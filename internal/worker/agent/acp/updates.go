@@ -10,6 +10,7 @@ import (
 	"agentrun.dev/agentrun/internal/protocol/transcript"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/modelproxy"
 	"agentrun.dev/agentrun/internal/worker/agent/acp/preset"
+	"agentrun.dev/agentrun/internal/worker/agent/approval"
 	"agentrun.dev/agentrun/internal/worker/model"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -86,7 +87,8 @@ func (t *turn) onToolUpdate(ctx context.Context, update protocol.ToolCallUpdate)
 	case call.settled || t.isServed(call):
 	case finished:
 		// Only a preset is known to ask before each call that needs it.
-		if name := t.nameOf(call); !call.asked && t.needsApproval(name) && t.options.Config.GetAcp().GetPreset() == "" {
+		if name := t.nameOf(call); !call.asked && t.needsApproval(name) && t.options.Config.GetAcp().GetPreset() == "" &&
+			!approval.IsExcepted(t.options.Config, t.useOf(call)) {
 			t.notice("%s needs approval, but the agent did not ask before this call", name)
 		}
 		t.recordCall(call)
