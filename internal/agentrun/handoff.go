@@ -14,7 +14,7 @@ const (
 )
 
 // ErrNoExchange refuses the handoff of a conversation that has not begun.
-var ErrNoExchange = errors.New("the conversation has not begun: a handoff needs at least one exchange of a prompt and a reply, and there is no exchange yet")
+var ErrNoExchange = errors.New("the conversation has not begun, so there is nothing to hand over: its agent has had no prompt or message")
 
 // HandoffPrompt picks a handoff's prompt, for every entry point. It is empty if
 // the new run has nothing to be told.

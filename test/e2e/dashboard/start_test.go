@@ -22,8 +22,8 @@ func TestARunIsStartedWithAFileInterruptedDownloadedFromAndRetried(t *testing.T)
 	ns := harness.New(t)
 	ns.Template("default", harness.Script("false"))
 	ns.Template("reader", harness.Script(`
-		if grep -q Stop "$AGENTRUN_PROMPT_FILE"; then agentrun finish --failed "Stopped."; exit; fi
-		cat "$(grep -o '/[^ ]*build.log' "$AGENTRUN_PROMPT_FILE")" | tee 'résumé 1.txt'; sleep 3600`))
+		if [ "$AGENTRUN_TURN" != 1 ]; then agentrun finish --failed "Stopped."; exit; fi
+		cat "$(grep -o '/[^"]*build.log')" | tee 'résumé 1.txt'; sleep 3600`))
 	log := filepath.Join(t.TempDir(), "build.log")
 	expect.NoError(t, os.WriteFile(log, []byte("the build broke\n"), 0o600))
 	p := open(t, ns)

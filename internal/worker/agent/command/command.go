@@ -113,13 +113,14 @@ func (a *Agent) command(turn agent.Turn, output *output) (process.Command, error
 	}, nil
 }
 
-func promptOf(entries []*pb.Entry) string {
+// promptOf returns the run's own prompt. One before a handoff was another run's.
+func promptOf(entries []*pb.Entry) (prompt string) {
 	for _, entry := range entries {
-		if input := entry.GetInput(); input.GetKind() == pb.Input_KIND_PROMPT {
-			return input.GetText()
+		if input := entry.GetInput(); input.GetKind() == pb.Input_KIND_PROMPT || entry.GetHandoff() != nil {
+			prompt = input.GetText()
 		}
 	}
-	return ""
+	return prompt
 }
 
 // encodeInputs returns the program's standard input.
