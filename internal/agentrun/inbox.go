@@ -112,6 +112,9 @@ func (d *decision) read(message *v1.AgentMessage) (number int64, refusal string)
 		return 0, v1.ReasonInboxFull
 	default:
 		inbox.Event = d.accept(input, v1.CauseMessage)
+		if message.Annotations[v1.RevivesAnnotation] != "" {
+			inbox.LastReviving = input.GetNumber()
+		}
 	}
 	return input.GetNumber(), ""
 }

@@ -92,6 +92,17 @@ func (s *Stage) Head(branch string) string {
 	return found.Head
 }
 
+// AwaitPush returns a branch's commit once that is not the old one.
+func (s *Stage) AwaitPush(branch, old string) (head string) {
+	s.Helper()
+	s.NS.Eventually(branch+" is pushed", func() bool {
+		found, err := s.Forge.Branch(context.Background(), branch)
+		head = found.Head
+		return err == nil && head != old
+	})
+	return head
+}
+
 // Rests waits until a run waits after a turn, and checks that it has taken no further one.
 func (s *Stage) Rests(name string, turn int32) *v1.AgentRun {
 	s.Helper()
@@ -165,20 +176,22 @@ func (s *Stage) Play(settings v1.Settings, between func(turn int32)) {
 	s.Listen(settings, spec)
 	name := fmt.Sprint(Trigger, "-", issue.Number)
 	branch := "agentrun/" + name
+	head := s.AwaitPush(branch, "")
 	check := func(state forge.CheckState) {
-		s.Repo.SetCheck(s.Head(branch), forge.Check{Name: "ci/test", State: state, Description: "TestCrash", URL: "https://ci.example.com/1"})
+		s.Repo.SetCheck(head, forge.Check{Name: "ci/test", State: state, Description: "TestCrash", URL: "https://ci.example.com/1"})
 	}
 
-	run := s.Rests(name, 1)
 	check(forge.CheckPending)
+	run := s.Rests(name, 1)
 	expect.Text(s, "the prompt", run.Spec.Prompt, "Add a test for each fix.\n\n", "<outside-text>\nTitle: Crash\n\nIt crashes.\n")
 	expect.Text(s, "the user", run.Annotations[v1.UserAnnotation], "forge:", "/"+forgetest.Writer)
 	pull := forge.Ref{Number: run.Status.PullRequests[0].Number, Pull: true}
 	between(1)
 
 	check(forge.CheckFailed)
-	s.Rests(name, 2)
+	head = s.AwaitPush(branch, head)
 	check(forge.CheckPending)
+	s.Rests(name, 2)
 	proposed, err := s.Forge.Issue(context.Background(), pull)
 	expect.NoError(s, err)
 	expect.Text(s, "the pull request", proposed.Body, "The tests pass too.", fmt.Sprint("Closes #", issue.Number))

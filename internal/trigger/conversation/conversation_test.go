@@ -298,6 +298,13 @@ func TestChecksAreToldOnceTheyHaveSettled(t *testing.T) {
 	w.hears()
 }
 
+func TestARunIsNotToldOfItsOwnPushWithItsOwnCredential(t *testing.T) {
+	w := working(t)
+	w.Threads[1].Author, w.Threads[1].Body, w.Pull.PushedBy = writer, markup.Sign("Why.", "pull"), writer.Login
+	w.checks("c1", forge.CheckPassed)
+	expect.NoText(t, "the message", w.hears("passed")[0].GetText(), "pushed")
+}
+
 func TestAfterThreeFailedFixesAPersonIsAsked(t *testing.T) {
 	w := working(t)
 	for fix := range maxFixes {

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"agentrun.dev/agentrun/internal/forge"
+	"agentrun.dev/agentrun/internal/forge/markup"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
@@ -145,7 +146,11 @@ func (d *decision) mentionPush() {
 		return
 	}
 	told.Head = pull.Head
-	if !strings.EqualFold(pull.PushedBy, d.Self) && pull.State == forge.PullOpen {
+	// A run may have another credential than the trigger, and has then opened the pull request with that.
+	own := strings.EqualFold(pull.PushedBy, d.Self) || slices.ContainsFunc(d.Threads, func(thread Thread) bool {
+		return thread.Pull && thread.Author.Login == pull.PushedBy && markup.Signature(thread.Body) != nil
+	})
+	if !own && pull.State == forge.PullOpen {
 		d.update.News[0].Text += "\n\n" + pushText(pull)
 	}
 }
