@@ -33,7 +33,7 @@ var losses = []loss{
 		strike: func(t *testing.T, ns *harness.Namespace, pod *corev1.Pod) { signal(t, ns, pod, "STOP") },
 	},
 	{
-		name: "eviction for its own use of disk", says: "ephemeral local storage usage exceeds", crashes: 1,
+		name: "eviction for its own use of disk", says: "exceeded its local ephemeral storage limit", crashes: 1,
 		limits: corev1.ResourceList{corev1.ResourceEphemeralStorage: resource.MustParse("8Mi")},
 		strike: inside("head -c 16000000 /dev/zero >/var/tmp/big"),
 	},
