@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/system/memory"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -33,6 +34,11 @@ func (w *worker) obey(executionCtx, agentCtx context.Context, state *pb.RunState
 	stateCtx, cancel := w.while(agentCtx, state)
 	defer w.tendResident(executionCtx, stateCtx, state)()
 	defer cancel()
+	if state.GetMode() != pb.RunState_MODE_TURN {
+		// If the sandbox is gone, the execution ends by another way.
+		release := func() { _, _ = sandboxapi.ReleaseMemory.Call(stateCtx, w.sandboxes.Agent, sandboxapi.None{}) }
+		defer time.AfterFunc(releaseMemoryAfter, release).Stop()
+	}
 
 	var err error
 	switch state.GetMode() {
