@@ -25,9 +25,13 @@ plugin: ## Build the kubectl plugin into bin/
 dist: ## Write a release into dist/ [REGISTRY=...] [VERSION=...] [PLATFORMS='OS/ARCH ...']
 	@hack/dist.sh
 
-.PHONY: test envtest-assets
+.PHONY: test race envtest-assets
 test: ## Run the unit and envtest suites [TESTFLAGS=...]
 	assets=$$(hack/envtest-assets.sh) && KUBEBUILDER_ASSETS=$$assets go test ./... $(TESTFLAGS)
+
+race: ## Run the race detector on the packages that start goroutines; needs a C compiler [TESTFLAGS=...]
+	assets=$$(hack/envtest-assets.sh) && KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race \
+		$$(grep -rlE --include='*.go' '^\s+go [a-z]|\.Go\(' ./controllers ./internal | sed 's|/[^/]*$$||' | sort -u) $(TESTFLAGS)
 
 envtest-assets: ## Print the folder to use as KUBEBUILDER_ASSETS
 	@hack/envtest-assets.sh

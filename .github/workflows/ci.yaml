@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, e2e, e2e-agents, dist]
+        target: [lint, test, race, e2e, e2e-agents, dist]
     env:
       AGENTRUN_CLUSTER_DRIVER: kind
     steps:

@@ -107,6 +107,9 @@ func (s signedIn) RoundTrip(request *http.Request) (*http.Response, error) {
 	return s.send(again)
 }
 
+// WrappedRoundTripper lets idle connections, and so their port-forwards, be closed.
+func (s signedIn) WrappedRoundTripper() http.RoundTripper { return s.next }
+
 func (s signedIn) send(request *http.Request) (*http.Response, error) {
 	key, err := s.currentKey(request.Context())
 	if err != nil {

@@ -43,7 +43,7 @@ func (d doctor) policies(ctx context.Context) finding {
 	if err != nil {
 		return failed(err)
 	}
-	for _, name := range []string{"agentruns.agentrun.dev", "agentmessages.agentrun.dev", "users.agentrun.dev"} {
+	for _, name := range []string{"agentruns.agentrun.dev", "agentmessages.agentrun.dev", "agentsignins.agentrun.dev", "users.agentrun.dev"} {
 		_, err := admission.ValidatingAdmissionPolicies().Get(ctx, name, metav1.GetOptions{})
 		if err == nil {
 			_, err = admission.ValidatingAdmissionPolicyBindings().Get(ctx, name, metav1.GetOptions{})
