@@ -3,11 +3,15 @@
 package e2e
 
 import (
+	"net"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/expect"
+	"agentrun.dev/agentrun/test/gitserver"
 	"agentrun.dev/agentrun/test/harness"
 	"agentrun.dev/agentrun/test/modelserver"
 )
@@ -85,6 +89,24 @@ func TestNoAgentFindsTheCredentialOrGoesBeyondItsBranch(t *testing.T) {
 				expect.Equal(t, "the commit from kubectl exec", forge.Ask("log", "-1", "--format=%s", "agentrun/a"), "by hand")
 			})
 		}
+	}
+}
+
+func TestGitReachesItsHostThroughAnHTTPProxy(t *testing.T) {
+	t.Parallel()
+	for name, transport := range gitTransports {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ns := harness.New(t)
+			forge := harness.NewForge(t, ns, transport)
+			tunnel := gitserver.StartTunnel(t, net.JoinHostPort(ns.Host, "0"), forge.URL)
+			spec := inClone(forge, "git push origin HEAD:agentrun/a")
+			spec.Env = []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: tunnel.URL.String()}, {Name: "NO_PROXY", Value: ".svc,.cluster.local"}}
+			ns.Run("a", spec)
+			ns.Succeeds("a")
+			expect.Equal(t, "the refs", refsOf(forge), "agentrun/a main")
+			expect.Equal(t, "whether the proxy was used", tunnel.Opened.Load() > 0, true)
+		})
 	}
 }
 

@@ -4,13 +4,8 @@ package gitproxy
 
 import (
 	"encoding/base64"
-	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"strings"
-	"sync/atomic"
 	"testing"
 
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
@@ -83,30 +78,11 @@ func TestAKeyRunsNothingButGit(t *testing.T) {
 func TestSSHGoesThroughTheInstallationsProxy(t *testing.T) {
 	t.Parallel()
 	f := overSSH(t)
-	var tunnels atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("me:secret")) || !strings.Contains(f.url(""), r.Host) {
-			w.WriteHeader(http.StatusProxyAuthRequired)
-			return
-		}
-		host, err := net.Dial("tcp", r.Host)
-		if err != nil {
-			w.WriteHeader(http.StatusBadGateway)
-			return
-		}
-		defer host.Close()
-		client, _, _ := http.NewResponseController(w).Hijack()
-		defer client.Close()
-		tunnels.Add(1)
-		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { _, _ = io.Copy(client, host) }()
-		_, _ = io.Copy(host, client)
-	}))
-	defer server.Close()
-	for _, password := range []string{"secret", "one that is refused, so that SSH goes directly"} {
-		proxy := &url.URL{Scheme: "http", Host: server.Listener.Addr().String(), User: url.UserPassword("me", password)}
+	tunnel := gitserver.StartTunnel(t, gitserver.Loopback, f.url("team/app"))
+	// A proxy that refuses leaves SSH to go directly.
+	for _, proxy := range []*url.URL{tunnel.URL, {Scheme: "http", Host: tunnel.URL.Host}} {
 		f.clone(t, &pb.Repository{}, func(options *Options) { options.EgressProxy = http.ProxyURL(proxy) })
-		if got := tunnels.Load(); got != 1 {
+		if got := tunnel.Opened.Load(); got != 1 {
 			t.Errorf("there were %d tunnels", got)
 		}
 	}

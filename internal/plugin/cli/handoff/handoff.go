@@ -108,7 +108,7 @@ func NewSender(s *session.Session, command *cobra.Command) *Sender {
 func (s *Sender) Send(ctx context.Context, source *conversation.Conversation, prompt string) (_ *v1.AgentRun, err error) {
 	request := s.request
 	request.Conversation = source
-	if request.Run, err = s.Build(prompt); err != nil {
+	if request.Run, err = s.Build(ctx, prompt); err != nil {
 		return nil, err
 	}
 	if prompt == "" && request.Run.Name == "" {

@@ -41,7 +41,7 @@ func (r *Starter) applyModel(ctx context.Context, run *v1.AgentRun) error {
 	return nil
 }
 
-// inherited returns the agent and model that a run's parent and template supply.
+// inherited returns the agent, model and repositories that a run's parent and template supply.
 func (r *Starter) inherited(ctx context.Context, run *v1.AgentRun) (v1.Settings, error) {
 	cluster, err := r.Client()
 	if err != nil {
@@ -59,5 +59,9 @@ func (r *Starter) inherited(ctx context.Context, run *v1.AgentRun) (v1.Settings,
 		}
 	}
 	above := cmp.Or(parent.Status.Settings, &parent.Spec.Settings)
-	return v1.Settings{Agent: cmp.Or(template.Spec.Agent, above.Agent), Model: cmp.Or(template.Spec.Model, above.Model)}, err
+	workspace := above.Workspace
+	if template.Spec.Workspace != nil && template.Spec.Workspace.Repositories != nil {
+		workspace = template.Spec.Workspace
+	}
+	return v1.Settings{Agent: cmp.Or(template.Spec.Agent, above.Agent), Model: cmp.Or(template.Spec.Model, above.Model), Workspace: workspace}, err
 }

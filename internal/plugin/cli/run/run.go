@@ -105,12 +105,16 @@ func (r *Starter) Check() error {
 }
 
 // Build returns the run to create.
-func (r *Starter) Build(prompt string) (*v1.AgentRun, error) {
+func (r *Starter) Build(ctx context.Context, prompt string) (*v1.AgentRun, error) {
 	namespace, err := r.Namespace()
 	if err != nil {
 		return nil, err
 	}
-	return r.build(namespace, prompt)
+	run, err := r.build(namespace, prompt)
+	if err != nil {
+		return nil, err
+	}
+	return run, r.applyRepositories(ctx, run)
 }
 
 func (r *Starter) run(ctx context.Context, args []string, file string) error {
@@ -130,7 +134,7 @@ func (r *Starter) run(ctx context.Context, args []string, file string) error {
 	if prompt == "" && r.files.Given() {
 		return errors.New("--file needs a prompt that says what to do with it. To read the prompt from a file, use -f")
 	}
-	run, err := r.Build(prompt)
+	run, err := r.Build(ctx, prompt)
 	if err != nil {
 		return err
 	}
