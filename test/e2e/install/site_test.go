@@ -3,7 +3,6 @@
 package install
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -26,6 +24,7 @@ import (
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/gitserver"
 	"agentrun.dev/agentrun/test/harness"
+	"agentrun.dev/agentrun/test/mcpserver"
 	"agentrun.dev/agentrun/test/modelserver"
 	"agentrun.dev/agentrun/test/s3server"
 )
@@ -80,15 +79,10 @@ func TestOperatorAndWorkersFitACompanysCluster(t *testing.T) {
 	git := repositories.StartHTTPS(gitserver.Loopback, "made-up-git-token")
 	ns.Secret("git", map[string]string{"token": "made-up-git-token"})
 
-	tools := mcp.NewServer(&mcp.Implementation{Name: "docs"}, nil)
-	tools.AddTool(&mcp.Tool{Name: "search", InputSchema: map[string]string{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "found outside"}}}, nil
-	})
-	// The tunnel's last leg is on the loopback address, under another name.
-	s.outside.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true}))
+	s.outside.Handle("/mcp", mcpserver.Docs())
 
 	model := ns.Model(modelserver.Anthropic, modelserver.Steps(
-		modelserver.Call("docs__search", `{}`).Call("shell", modelserver.JSON(map[string]string{"command": `set -e
+		modelserver.Call("docs__search", `{"page":"outside"}`).Call("shell", modelserver.JSON(map[string]string{"command": `set -e
 			echo "uid $(id -u), proxy $HTTPS_PROXY"; touch ~/writable; ssh -G -T host | grep ^userknownhostsfile
 			cd app; git commit -q --allow-empty -m pushed; git push -q`})),
 		modelserver.Say("Done.")))
@@ -111,7 +105,7 @@ func TestOperatorAndWorkersFitACompanysCluster(t *testing.T) {
 
 	run := ns.Succeeds("a")
 	results := model.Request(2).Last().Text()
-	expect.Text(t, "the tools' results", results, "found outside", fmt.Sprint("uid ", assignedUID), "proxy http://"+workerenv.ProxyAddress, "/home/agent/.ssh/known_hosts")
+	expect.Text(t, "the tools' results", results, "search did outside", fmt.Sprint("uid ", assignedUID), "proxy http://"+workerenv.ProxyAddress, "/home/agent/.ssh/known_hosts")
 	expect.NoText(t, "the tools' results, or the pod", results+modelserver.JSON(ns.Pod(run)), "made-up-proxy", secret.Mask)
 	expect.Equal(t, "the last commit", repositories.Git("app", "log", "-1", "--format=%s"), "pushed")
 	expect.Equal(t, "the pull Secrets", ns.Pod(run).Spec.ImagePullSecrets, []corev1.LocalObjectReference{{Name: "registry"}})
