@@ -87,7 +87,7 @@ func (r *Runs) gatherSpending(ctx context.Context, facts *agentrun.Facts) (err e
 	if facts.BudgetHold, err = r.budgetHold(ctx, run, facts.Price); err != nil {
 		// The run is still decided on, so that a cancel works without the store.
 		log.FromContext(ctx).Error(err, "Cannot count what a namespace has spent")
-		facts.BudgetHold = &agentrun.BudgetHold{Reason: run.Status.Reason, Until: r.Clock.Now().Add(recountAfter)}
+		facts.BudgetHold = &agentrun.BudgetHold{Reason: run.Status.Reason, Message: run.Status.Message, Until: r.Clock.Now().Add(recountAfter)}
 	}
 	return nil
 }

@@ -120,7 +120,8 @@ func takeOutput(cmd *cobra.Command, args []string) (output json.RawMessage, rest
 	}
 	_, name, joined := strings.Cut(args[i], "=")
 	if rest = slices.Concat(args[:i], args[i+1:]); !joined && i < len(rest) {
-		name, rest = rest[i], slices.Delete(rest, i, i+1)
+		name = rest[i]
+		rest = slices.Delete(rest, i, i+1)
 	}
 	switch name {
 	case "":

@@ -27,15 +27,12 @@ var (
 	ownershipDomains = []string{"argoproj.io", "fluxcd.io", "fluxcd.controlplane.io", "helm.sh", "applyset.kubernetes.io", "velero.io", v1.GroupVersion.Group}
 )
 
-// triggerLabel is the one label of ours that holds for a whole tree.
-const triggerLabel = "agentrun.dev/trigger"
-
 // SharedLabels returns those of a root's labels that its descendants and messages get too.
 func SharedLabels(labels map[string]string) map[string]string {
 	shared := maps.Clone(labels)
 	maps.DeleteFunc(shared, func(key, _ string) bool {
 		domain, _, qualified := strings.Cut(key, "/")
-		return slices.Contains(ownershipLabels, key) || qualified && key != triggerLabel &&
+		return slices.Contains(ownershipLabels, key) || qualified &&
 			slices.ContainsFunc(ownershipDomains, func(owned string) bool { return strings.HasSuffix("."+domain, "."+owned) })
 	})
 	return shared

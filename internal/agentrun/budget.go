@@ -116,9 +116,7 @@ func (d *decision) resumeFromBudget() *v1.InputMark {
 		return nil
 	}
 	if hold := d.BudgetHold; hold != nil {
-		if hold.Reason != d.status.Reason {
-			d.status.Reason, d.status.Message, d.status.BlockedAction.Text = hold.Reason, line(hold.Message), line(hold.Message)
-		}
+		d.status.Reason, d.status.Message, d.status.BlockedAction.Text = hold.Reason, line(hold.Message), line(hold.Message)
 		d.reached(hold.Until)
 		return nil
 	}

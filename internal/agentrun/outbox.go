@@ -46,7 +46,7 @@ func (r Route) takes(n *Node, kind v1.NotificationKind) bool {
 		(r.Selector == nil || r.Selector.Matches(n.inheritedLabels()))
 }
 
-// inheritedLabels lets a spawned child, which has no labels of a user's, be routed with its tree.
+// inheritedLabels lets a child be routed with its tree even by a label that it does not share, or has not been given yet.
 func (n *Node) inheritedLabels() labels.Set {
 	if n.Parent == nil {
 		return n.Run.Labels

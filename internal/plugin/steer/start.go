@@ -92,8 +92,6 @@ func copyOf(old *v1.AgentRun) *v1.AgentRun {
 		ObjectMeta: metav1.ObjectMeta{Namespace: old.Namespace, GenerateName: strings.TrimRight(stem[:min(len(stem), 2*maxStemBytes)], "-.") + mark, Labels: agentrun.SharedLabels(old.Labels)},
 		Spec:       *old.Spec.DeepCopy(),
 	}
-	// No trigger has made it, so none may count or replace it.
-	delete(run.Labels, v1.TriggerLabel)
 	run.Spec.Cancel = ""
 	return run
 }

@@ -3,14 +3,12 @@
 package plugin
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/harness"
 	"agentrun.dev/agentrun/test/modelserver"
 )
@@ -101,8 +99,8 @@ func TestATreeAndItsMessagesSayWhoMadeThem(t *testing.T) {
 		var run v1.AgentRun
 		return u.Get("p", &run) && run.Annotations[v1.UserAnnotation] == ana
 	})
-	_, err := u.TryKubectl("", "annotate", "--overwrite", "agentrun", "p", v1.UserAnnotation+"="+bob, "--as", bob)
-	expect.Text(t, "the refusal", fmt.Sprint(err), "cannot be added or changed")
+	said, _ := u.TryKubectl("", "annotate", "--overwrite", "agentrun", "p", v1.UserAnnotation+"="+bob, "--as", bob)
+	holds(t, said, "cannot be added or changed")
 }
 
 func TestAPodGetsOnlyTheListedLabelsOfItsRun(t *testing.T) {
