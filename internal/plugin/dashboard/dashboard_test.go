@@ -232,3 +232,20 @@ func TestARepeatedStartCreatesOneRunAndAnotherIsRefusedItsName(t *testing.T) {
 		t.Errorf("another attempt gave %d %q", status, text)
 	}
 }
+
+func TestARunsPageShowsWhoCostAndPullRequestAndNoModelThatIsNotUsed(t *testing.T) {
+	run := newRun("a", "", v1.PhaseSuccess, 0)
+	run.Annotations = map[string]string{v1.UserAnnotation: "a-developer"}
+	run.Status.Usage = v1.Usage{Turns: 1, Cost: "0.421"}
+	run.Status.Settings = &v1.Settings{Agent: &v1.Agent{Command: []v1.Argument{"true"}}, Model: &v1.Model{Name: "unused"}}
+	run.Status.PullRequests = []v1.PullRequest{{URL: "https://example.test/pull/7", Number: 7, State: v1.PullRequestOpen, Checks: v1.ChecksFailed}}
+	s := newSite(t, run)
+	for _, path := range []string{"/", "/runs/ns/a/details"} {
+		html := s.page(path, "<main")
+		for _, want := range []string{"a-developer", ">0.42<", `href="https://example.test/pull/7"`, "PR #7 open, checks failed"} {
+			if !strings.Contains(html, want) || strings.Contains(html, "unused") {
+				t.Errorf("%s lacks %q, or shows the model:\n%s", path, want, html)
+			}
+		}
+	}
+}

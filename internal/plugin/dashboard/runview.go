@@ -95,6 +95,9 @@ func (r runView) blockedOn(kind v1.BlockedKind) *v1.BlockedAction {
 // Call is the call of Approval.
 func (r runView) Call() transcript.Request { return transcript.ParseApproval(r.Approval().Text) }
 
+// CallLines counts the lines of Call, since its box may scroll.
+func (r runView) CallLines() int { return strings.Count(r.Call().String(), "\n") }
+
 // Marked reports whether the run needs a person, or a descendant does, and its badge does not say so.
 func (r runView) Marked() bool { return len(r.Needy) > 0 && r.Badge() != v1.PhaseBlocked }
 

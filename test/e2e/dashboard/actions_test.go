@@ -87,7 +87,7 @@ func TestACallIsDeniedAndTheNextApproved(t *testing.T) {
 	p.sees(".need .approval pre", "echo second")
 
 	p.click(".need header a")
-	p.sees(".user", "Denied", "Not that one.")
+	p.sees(".user", "Denied (", "Not that one.")
 	p.click(".composer textarea")
 	p.press("Meanwhile.\r")
 	p.sees(".queued", "Meanwhile.")

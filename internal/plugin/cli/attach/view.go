@@ -114,8 +114,11 @@ func (s *screen) keys() string {
 	keys := []string{"enter send"}
 	if _, err := steer.PendingApproval(s.run); err == nil {
 		keys = []string{"^y approve", "^n deny"}
-	} else if s.phase() == v1.PhaseBlocked {
+	} else if s.run.Status.Reason == v1.ReasonQuestion {
 		keys = []string{"enter answer"}
+	}
+	if s.run.Spec.Cancel != "" && s.phase() == v1.PhaseCancelled {
+		keys = []string{"to go on: kubectl agentrun cancel --undo, then send"}
 	}
 	if len(s.children) > 0 {
 		keys = append(keys, "tab children")

@@ -1,5 +1,5 @@
 // Sends a form to the server, and says what came of it.
-import { draftOf, questionOf, saveDraft } from "./drafts.js";
+import { draftOf, questionOf, saveDraft, submitted } from "./drafts.js";
 import { request } from "./session.js";
 import { toast } from "./toast.js";
 
@@ -28,7 +28,10 @@ export async function submitAction(form, button) {
   saveDraft(form, draft);
 
   sending.add(form.id);
-  if (field) field.value = "";
+  if (field) {
+    field.value = "";
+    submitted.add(field);
+  }
   if (form.popover) form.hidePopover();
   toast("Sending…", "pending");
   const hasFiles = [...body.values()].some((value) => value.name);
@@ -44,7 +47,12 @@ export async function submitAction(form, button) {
   saveDraft(form, { text: done ? typedSince : text + typedSince, question, attempt: known ? undefined : draft.attempt });
   if (done) for (const control of form.querySelectorAll("[type=file], [type=text]")) control.value = "";
   toast(answer ?? "No reply from kubectl agentrun ui, so this may or may not have arrived. Send it again: it arrives only once.", done ? "done" : "failed");
-  for (const current of document.querySelectorAll(`#${CSS.escape(form.id)} [name=text]`)) current.value = draftOf(form).text;
+  // The page may have changed meanwhile, and have a new field for the same draft.
+  const current = document.getElementById(form.id)?.elements.text;
+  if (current && !done) {
+    current.value = draftOf(form).text;
+    submitted.delete(current);
+  } else if (current && current !== field && current.value === text) current.value = "";
   return done ? response.headers.get("Location") : null;
 }
 

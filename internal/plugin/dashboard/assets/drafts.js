@@ -2,6 +2,8 @@
 // A draft also holds the question that was open when its typing began, and any attempt to send it whose outcome is unknown.
 
 const restored = new WeakSet();
+// submitted holds the fields in which nothing was typed since they were sent. It is no surprise when one of those goes.
+export const submitted = new WeakSet();
 
 export const questionOf = (form) => form.elements.answers?.value ?? "";
 
@@ -25,16 +27,16 @@ export function rememberTyping(arriving) {
       if (!restored.has(field)) field.value = draftOf(field.form).text;
       restored.add(field);
     }
-    if (!arriving && focused?.matches("[name=text]") && !focused.isConnected) {
+    if (!arriving && focused?.matches("[name=text]") && !focused.isConnected && !submitted.has(focused)) {
       notice().querySelector("pre").textContent = focused.value;
       notice().hidden = false;
-      notice().classList.toggle("unseen", !focused.value);
     }
   };
 }
 
 addEventListener("input", ({ target }) => {
   if (!target.matches("[name=text]")) return;
+  submitted.delete(target);
   const { text, question, attempt } = draftOf(target.form);
   const continues = text && target.value.length > 1;
   saveDraft(target.form, { text: target.value, question: continues ? question : questionOf(target.form), attempt });

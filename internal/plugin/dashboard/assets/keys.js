@@ -13,7 +13,7 @@ export function onKey(event) {
     // Firefox would start a search with these, and a space would scroll.
     if (["/", "'", " "].includes(key)) event.preventDefault();
   } else if (target.matches(".composer textarea")) {
-    if (key === "Enter" && !event.shiftKey) use(event, target.form.querySelector("[value=send]"));
+    if (key === "Enter" && !event.shiftKey && !event.repeat) use(event, target.form.querySelector("[value=send]"));
   } else if (!target.matches("textarea, select, input:not([type=checkbox])") && !event.ctrlKey && !event.metaKey && !event.altKey) {
     if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
     else use(event, document.querySelector(`[data-key="${CSS.escape(key)}"]`));
