@@ -34,13 +34,14 @@ type world struct {
 	saved   map[types.UID]*v1.AgentRunStatus
 	checker invariants.Checker
 
-	ceilings   v1.Limits
-	routes     []agentrun.Route
-	upSince    time.Time
-	storeFault string
-	price      *v1.ModelPrice
-	budgetHold *agentrun.BudgetHold
-	podRefusal *agentrun.Fault
+	ceilings      v1.Limits
+	routes        []agentrun.Route
+	upSince       time.Time
+	storeFault    string
+	storeShortage string
+	price         *v1.ModelPrice
+	budgetHold    *agentrun.BudgetHold
+	podRefusal    *agentrun.Fault
 	// paused keeps the reconcilers from running by themselves after each action.
 	paused bool
 }
@@ -160,6 +161,9 @@ func (r *run) facts(report agentrun.Report) agentrun.Facts {
 	facts := agentrun.Facts{
 		Node: r.node(), Template: w.templates[agentrun.TemplateName(r.AgentRun)], Pod: r.pod(),
 		Report: report, Ceilings: w.ceilings, Routes: w.routes, UpSince: w.upSince, Price: w.price, BudgetHold: w.budgetHold,
+	}
+	if agentrun.NeedsRoom(r.AgentRun) {
+		facts.StoreShortage = w.storeShortage
 	}
 	facts.MessagesAreLive, facts.GoneChildren = facts.Node.NeedsLiveMessages(), map[string]*v1.AgentRunStatus{}
 	for _, entry := range facts.Node.MissingChildren() {

@@ -95,12 +95,6 @@ func TestAnExecutionThatCannotWorkReportsWhy(t *testing.T) {
 			},
 			reason: "LimitReached", message: "maxStoredBytes", story: "execution1 step ready turn1 <go>",
 		},
-		"a workspace over its limit": {
-			arrange: func(r *run) {
-				r.config.Workspace.Setup, r.config.Workspace.MaxBytes = []string{"seq 10000 > big"}, 1000
-			},
-			reason: "LimitReached", message: "big",
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRun(t, stopAtOnce).tell(pb.Input_KIND_PROMPT, "go")
@@ -168,4 +162,15 @@ func TestARotatedTokenIsUsedAndABrokenConnectionMended(t *testing.T) {
 	r.tell(pb.Input_KIND_USER, "hi")
 	r.untilAtRest(pb.RunState_MODE_IDLE, 2)
 	equal(t, "transcript", r.story(), "execution1 ready turn1 <go> wait_for_events end turn2 =cancel <hi> end")
+}
+
+func TestATurnThatEndsWithTheWorkspaceOverItsLimitFails(t *testing.T) {
+	r := newRun(t, stopAtOnce).tell(pb.Input_KIND_PROMPT, "go")
+	r.config.Workspace.Setup, r.config.Workspace.MaxBytes = []string{"seq 10000 > big"}, 1000
+	if err := r.start(func(options *worker.Options) { options.IdleOnComplete = 0 }).wait(); err != nil {
+		t.Fatal(err)
+	}
+	failure := r.lastReport().GetTurnEnded().GetFailure()
+	equal(t, "reason", failure.GetReason(), "LimitReached")
+	contains(t, "the message", failure.GetMessage(), "big")
 }

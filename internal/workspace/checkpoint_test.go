@@ -239,11 +239,21 @@ func TestAWorkspacePastItsLimitNamesItsLargestPaths(t *testing.T) {
 	e.sh(newRepo + `mkdir -p data/raw deps; head -c 900000 /dev/zero >data/raw/dump.sql; for i in $(seq 10); do head -c 40000 /dev/zero >deps/$i; done`)
 	_, err := e.Checkpoint(t.Context())
 	wantReason(t, err, workspace.ReasonTooLarge, "the limit is 1.0 MiB", `are "app/data/raw/dump.sql" (878.9 KiB), "app/deps/" (390.6 KiB in 10 files)`)
-	if e.blobs.puts > 0 {
-		t.Error("a part was stored")
-	}
 	e.sh(`echo data >app/.gitignore`)
 	wantSameFiles(t, e.next().files(), without(e.files(), "app/data"))
+}
+
+func TestAWorkspacePastItsLimitKeepsAllButWhatGrewTheMost(t *testing.T) {
+	t.Parallel()
+	e := newExecution(t, newBlobs(), &pb.WorkspaceConfig{MaxBytes: 1 << 20}).prepare("")
+	e.sh(newRepo + `head -c 600000 /dev/zero >old-and-largest; echo short >log`)
+	e.checkpoint()
+	e.sh(`cd app; head -c 500000 /dev/zero >log; mkdir out; head -c 550000 /dev/zero >out/dump; echo work >out/notes`)
+	id, err := e.Checkpoint(t.Context())
+	wantReason(t, err, workspace.ReasonTooLarge, `not the changes to ["app/out/dump" "app/log"]`)
+	newExecution(t, e.blobs, e.config).prepare(id).wantOutput(`cd app; echo * out/*; cat log`, "a b log old-and-largest out out/notes\nshort")
+	e.sh(`rm app/old-and-largest app/out/dump`)
+	wantSameFiles(t, e.next().files(), e.files())
 }
 
 func TestCredentialsThatTheAgentGaveToGitAreNeverStored(t *testing.T) {

@@ -41,6 +41,7 @@ var lines = []line{
 	{"acp-turn", measureACPTurn},
 	{"acp-wait", measureACPWait},
 	{"checkpoint", measureCheckpoint},
+	{"rewrite", measureRewrite},
 	{"git", measureGit},
 	{"append", measureAppend},
 	{"list", measureListing},

@@ -62,10 +62,20 @@ func (s *Store) NamespaceKiB(namespace string) int {
 	return s.kibibytes(namespace)
 }
 
+// TranscriptFiles is how many files hold a run's transcript.
+func (s *Store) TranscriptFiles(run *v1.AgentRun) int {
+	s.system.t.Helper()
+	return s.count(fmt.Sprintf(`cd /store/*/runs/%s/%s && find transcript joined -type f 2>/dev/null | wc -l`, run.Namespace, run.UID))
+}
+
 func (s *Store) kibibytes(folder string) int {
 	s.system.t.Helper()
-	script := fmt.Sprintf(`du -sk /store/*/runs/%s 2>/dev/null | awk '{ sum += $1 } END { print sum + 0 }'`, folder)
-	size, err := strconv.Atoi(strings.TrimSpace(s.system.Kubectl("exec", s.pod, "--", "sh", "-c", script)))
+	return s.count(fmt.Sprintf(`du -sk /store/*/runs/%s 2>/dev/null | awk '{ sum += $1 } END { print sum + 0 }'`, folder))
+}
+
+func (s *Store) count(script string) int {
+	s.system.t.Helper()
+	number, err := strconv.Atoi(strings.TrimSpace(s.system.Kubectl("exec", s.pod, "--", "sh", "-c", script)))
 	s.system.check(err, "measuring the store")
-	return size
+	return number
 }

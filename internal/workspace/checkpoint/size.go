@@ -55,7 +55,7 @@ func checkSize(snapshot *scan.Snapshot, maxBytes int64) error {
 		}
 		largest = append(largest, fmt.Sprintf("%q (%s)", usage.Path, amount))
 	}
-	return fmt.Errorf("%w: it holds %s. Its largest paths are %s. Delete what is not needed, or move it to /tmp",
+	return fmt.Errorf("%w: it holds %s. Its largest paths are %s. Delete what is not needed, or have git ignore it",
 		ErrTooLarge, excess, strings.Join(largest, ", "))
 }
 
