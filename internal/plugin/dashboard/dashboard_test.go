@@ -213,7 +213,7 @@ func TestABadActionIsRefusedWithItsCause(t *testing.T) {
 func TestEveryIconOfThePhaseTableIsDrawn(t *testing.T) {
 	_, shell := newSite(t).ask("GET", "/", nil)
 	for phase, look := range display.Looks {
-		if !strings.Contains(shell, `<symbol id="icon-`+look.Icon+`"`) {
+		if !strings.Contains(shell, `<symbol id="icon-`+string(phase)+`"`) {
 			t.Errorf("the icon %s of %s has no drawing", look.Icon, phase)
 		}
 	}

@@ -3,12 +3,14 @@ package dashboard
 import (
 	"html/template"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/dashboard/markdown"
 	"agentrun.dev/agentrun/internal/system/plaintext"
@@ -28,6 +30,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"markdown":  func(text string) template.HTML { return markdown.Render(shorten(text)) },
 		"text":      func(text string) string { return strings.TrimRight(plaintext.Printable(shorten(text)), "\n") },
 		"code":      code,
+		"symbol":    symbol,
 		"model":     modelName,
 		"lines":     strings.Lines,
 		"hasPrefix": strings.HasPrefix,
@@ -43,6 +46,11 @@ func shorten(text string) string {
 		return text
 	}
 	return plaintext.Shorten(text, maxTextBytes) + "\n(kubectl agentrun logs shows all of it)"
+}
+
+// symbol names the drawing of a look's icon. The icon itself will not do, since Firefox finds no id that a link has had to escape.
+func symbol(look display.Look) v1.Phase {
+	return phases[slices.IndexFunc(phases, func(phase v1.Phase) bool { return display.Looks[phase].Icon == look.Icon })]
 }
 
 // code shows every character of a text, and marks those that it has to spell out.

@@ -108,7 +108,7 @@ func (p *page) press(keys string) {
 func (p *page) shows(within string, phase v1.Phase) {
 	p.t.Helper()
 	look := display.Looks[phase]
-	p.holds(visible(within+" .icon."+string(look.Colour), `e.getBBox().width > 0 && decodeURI(e.firstChild.href.baseVal)`) + `.includes("#icon-` + look.Icon + `")`)
+	p.holds(visible(within+" .icon."+string(look.Colour), `e.getBBox().width > 0 && e.firstChild.href.baseVal`) + `.includes("#icon-` + string(phase) + `")`)
 }
 
 // await returns the first value of an expression that holds.
