@@ -3,7 +3,6 @@
 package upgrade
 
 import (
-	"strings"
 	"sync"
 	"testing"
 
@@ -31,12 +30,12 @@ func TestOperatorIsUpgradedUnderRunsThatAllFinish(t *testing.T) {
 
 	// A change of a CRD breaks its watches.
 	ns := harness.NewForOutages(t)
-	finishers, before, transcripts := map[string]finisher{}, map[string]*v1.AgentRun{}, map[string]string{}
+	finishers, before := map[string]finisher{}, map[string]*v1.AgentRun{}
 	for name, state := range states {
 		finishers[name] = state.begin(ns, name)
 	}
 	for name := range states {
-		before[name], transcripts[name] = ns.Await(name), ns.Transcript(name).String()
+		before[name] = ns.Await(name)
 	}
 
 	upgrade()
@@ -62,8 +61,10 @@ func TestOperatorIsUpgradedUnderRunsThatAllFinish(t *testing.T) {
 			expect.Equal(t, "the last execution", run.Status.Execution.Number, execution)
 			expect.Equal(t, "the loss of a worker", run.Status.Execution.Loss, "")
 			expect.Equal(t, "the last worker's image", ns.Pod(run).Spec.Containers[0].Image, image)
-			if whole := ns.Transcript(name).String(); transcripts[name] == "" || !strings.HasPrefix(whole, transcripts[name]) {
-				t.Errorf("the transcript was\n%s\nand is now\n%s", transcripts[name], whole)
+			// The old gateway does not take today's sign-in, so its transcripts are first read now.
+			expect.Text(t, "the transcript", ns.Transcript(name).String(), "execution 1 started in pod "+was.Execution.PodName, "turn 1 started", "prompt: ")
+			if stored := run.Status.Ledger.Segments; stored <= was.Ledger.Segments {
+				t.Errorf("the transcript had %d segments, and has %d", was.Ledger.Segments, stored)
 			}
 		})
 	}
