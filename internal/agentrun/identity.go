@@ -64,6 +64,17 @@ func messageIdentity(message *v1.AgentMessage) (run types.UID, id string) {
 	return types.UID(runID), cmp.Or(id, string(message.UID))
 }
 
+// inputID is the id under which a message is stored now. A transcript drops an input whose
+// id it has, and a user can write any annotation. So an id from there gets a prefix, which
+// keeps it from being that of a later event.
+func inputID(message *v1.AgentMessage) string {
+	_, id := messageIdentity(message)
+	if id != string(message.UID) && message.Spec.From == "" {
+		return "restored/" + id
+	}
+	return id
+}
+
 // isRestored reports whether a message that has no status yet may have been read in
 // an earlier life. An agent's message has its annotation from the start, but also an owner.
 func isRestored(message *v1.AgentMessage) bool {

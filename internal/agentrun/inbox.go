@@ -86,14 +86,15 @@ func (d *decision) muteInbox() {
 func (d *decision) read(message *v1.AgentMessage) (number int64, refusal string) {
 	inbox, spec := d.inbox(), message.Spec
 	_, id := messageIdentity(message)
-	input := &pb.Input{Id: id, Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text,
+	stored := cmp.Or(d.StoredInputs[id], d.StoredInputs[inputID(message)])
+	input := &pb.Input{Id: inputID(message), Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text,
 		User: cmp.Or(message.Status.User, User(message)), Interrupt: spec.Interrupt, Files: attachments(spec.Files)}
 
 	switch {
 	case id == rejectedID:
 		return 0, v1.ReasonRejectedBeforeRestore
-	case d.StoredInputs[id] > 0:
-		return d.StoredInputs[id], ""
+	case stored > 0:
+		return stored, ""
 	case spec.Answers != "" && !d.awaitsAnswer(spec.Answers):
 		return 0, v1.ReasonNoSuchQuestion
 	case spec.Approval != nil:

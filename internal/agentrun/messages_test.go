@@ -52,6 +52,17 @@ func TestAMessageIsReadOnce(t *testing.T) {
 			r.hasEachInputOnce()
 			equal(w, "the inputs", len(r.inputs), 2*v1.MaxReceipts+2)
 		},
+		"and its annotation cannot take the id of a later event": func(w *world) {
+			r := w.working().wait()
+			w.together(func() {
+				message := r.tell("x")
+				message.Annotations = map[string]string{v1.IDAnnotation: agentrun.MessageAnnotation(message.Name, r.UID, "watchdog-2")}
+			})
+			r.wait()
+			w.pass(1770 * time.Second)
+			w.restore()
+			r.inTurn(3, "user x", "timeout").hasEachInputOnce()
+		},
 		"and old receipts are dropped": func(w *world) {
 			r := w.working()
 			for range 100 {
