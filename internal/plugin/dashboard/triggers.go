@@ -69,7 +69,7 @@ func (t triggerView) State() state {
 	case ready.Reason == v1.ReasonSuspended:
 		return state{"Suspended", display.Grey, ready.Message}
 	case ready.Status == metav1.ConditionTrue:
-		return state{"Ready", display.Green, ready.Message}
+		return state{"Ready", display.Green, ""}
 	default:
 		return state{"Not ready", display.Red, ready.Message}
 	}

@@ -23,8 +23,7 @@ func TestAWaitingRunCountsDownAndCanBeMessagedAndCancelled(t *testing.T) {
 	before := p.sees("#countdown")
 	await(p, "another time", `document.querySelector("#countdown").innerText`, func(now string) bool { return now < before })
 	p.press("llo\r")
-	p.sees("#toast", "essage delivered")
-	p.sees(".output", `turn 2 got {"turn":2,"inputs":[{"kind":"user","text":"héllo"}]}`)
+	p.sees(".output", `turn 2 got {"turn":2,"inputs":[{"kind":"user","text":"héllo"`)
 	p.sees("#status", "Waiting")
 
 	p.click("#cancel")

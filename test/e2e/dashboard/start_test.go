@@ -22,8 +22,9 @@ func TestARunIsStartedWithAFileInterruptedDownloadedFromAndRetried(t *testing.T)
 	ns := harness.New(t)
 	ns.Template("default", harness.Script("false"))
 	ns.Template("reader", harness.Script(`
-		if [ "$AGENTRUN_TURN" != 1 ]; then agentrun finish --failed "Stopped."; exit; fi
-		cat "$(grep -o '/[^"]*build.log')" | tee 'résumé 1.txt'; sleep 3600`))
+		inputs=$(cat)
+		case $inputs in *Stop.*) agentrun finish --failed "Stopped."; exit ;; esac
+		cat "$(echo "$inputs" | grep -o '/[^"]*build.log')" | tee 'résumé 1.txt'; sleep 3600`))
 	log := filepath.Join(t.TempDir(), "build.log")
 	expect.NoError(t, os.WriteFile(log, []byte("the build broke\n"), 0o600))
 	p := open(t, ns)

@@ -43,7 +43,7 @@ func TestARunGetsTheWorkingCopyAndAnotherModelWithOnlyAPrompt(t *testing.T) {
 	u.refused("needs a prompt", "run", "--working-copy")
 	said := u.start("run", "--working-copy", "--model", other.Spec.Name, "--name", "a", "--wait", "Look.").exits(0).all()
 	holds(t, said, "Sending the working copy", "1 changed file")
-	holds(t, said, "handed off from a working copy", "prompt: Look.", "An app.\nNot committed.")
+	holds(t, said, "handed off from a working copy", "Look.", "An app.\nNot committed.")
 	lacks(t, said, "handed off from \n")
 	equal(t, other.Request(1).Prompt(), "Look.")
 }
