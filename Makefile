@@ -14,6 +14,21 @@ help: ## List the targets
 demo: ## Run a parent and its children on a throw-away cluster, which stays up
 	@hack/demo.sh
 
+.PHONY: demo-model eval model
+demo-model: plugin model ## Show the built-in agent on a small real model, with no account [MODEL_FILE=...]
+	@hack/dev.sh
+	@hack/cluster.sh exec hack/with-model.sh hack/demo-model.sh
+
+# The default model fails most tasks by running on, so it gets less room.
+EVAL_LIMITS = $(if $(MODEL_FILE)$(MODEL_URL),,-timeout 15s -output-tokens 64)
+eval: model ## Score the built-in agent and OpenCode on a real model [MODEL_FILE=...] [EVAL='flags and tasks']
+	go build -o bin/agentrun-eval ./test/eval
+	hack/with-dev.sh hack/with-agents.sh hack/cluster.sh exec hack/with-model.sh bin/agentrun-eval $(EVAL_LIMITS) $(EVAL)
+
+# Fetched ahead, since the cluster's network may have no route out.
+model:
+	@$(if $(MODEL_URL),:,hack/llama.sh install)
+
 .PHONY: build
 build: ## Build every command into bin/
 	go build -o bin/ ./cmd/...
@@ -38,7 +53,7 @@ envtest-assets: ## Print the folder to use as KUBEBUILDER_ASSETS
 
 .PHONY: e2e e2e-agents e2e-programs e2e-dist e2e-previous bench
 e2e: plugin e2e-programs e2e-dist e2e-previous firewall seaweedfs observers gitea chromium ## Run the end-to-end suite on the throw-away cluster [TESTFLAGS=...]
-	hack/with-test-tools.sh hack/with-dev.sh go test $(IN_CLUSTER) -tags e2e -count 1 -p 1 -parallel 10 -timeout 45m ./test/e2e/... $(TESTFLAGS)
+	hack/with-test-tools.sh hack/with-dev.sh go test $(IN_CLUSTER) -tags e2e -count 1 -p 1 -parallel 10 -timeout 45m ./test/e2e/... ./test/eval $(TESTFLAGS)
 
 # These need real programs but no cluster. They run outside its network, since they install from npm.
 e2e-programs:

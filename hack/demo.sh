@@ -43,7 +43,7 @@ watch_run() {
 
 # demonstrate NAME MANIFEST
 demonstrate() {
-  $kubectl delete agentrun "$1" --ignore-not-found --cascade foreground >/dev/null
+  $kubectl delete agentrun "$1" --ignore-not-found --cascade=foreground >/dev/null
   show apply -f "$2"
   watch_run "$1"
   printf '\nResults:\n'

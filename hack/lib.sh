@@ -49,6 +49,14 @@ cached() {
   )
 }
 
+# logged_port PID LOG prints the port that a starting server has picked, once it says that it listens.
+logged_port() {
+  until grep -i -m1 -oE 'listening on [^ ]*:[0-9]+' "$2" | grep -oE '[0-9]+$'; do
+    kill -0 "$1" 2>/dev/null || die "the server has stopped: $(tail "$2")"
+    sleep 0.2
+  done
+}
+
 # version prints $VERSION, else the commit's tag. Other trees get one that follows their content,
 # so that a node never takes an older image of the same name.
 version() {

@@ -29,10 +29,11 @@ func TestMCPServersGetTheirSecretsAndGiveTheAgentTheirTools(t *testing.T) {
 		modelserver.Call("docs__search", `{"page":"café"}`).Call("local__measure", `{}`).Call("shell", `{"command":"echo \"[$TOKEN]\""}`),
 		modelserver.Say("Done."))
 	spec.MCPServers = []v1.MCPServer{
-		{Name: "docs", URL: url, Headers: []v1.NamedValue{{Name: "X-Token", ValueFrom: fromSecret}}},
+		{Name: "docs", URL: url, ExcludeTools: []string{"pub*"}, Headers: []v1.NamedValue{{Name: "X-Token", ValueFrom: fromSecret}}},
 		{Name: "local", Command: []v1.Argument{"sh", "-c", v1.Argument(shellMCPServer)}, Env: []v1.NamedValue{{Name: "TOKEN", ValueFrom: fromSecret}}},
 	}
 	ns.Run("a", spec)
 	ns.Succeeds("a")
+	expect.Equal(t, "the excluded tool is offered", model.Request(1).HasTool("docs__publish"), false)
 	expect.Text(t, "the tools' results", model.Request(2).Last().Text(), "search did café for [masked secret]", "17 characters", "[]")
 }

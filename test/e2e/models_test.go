@@ -84,3 +84,25 @@ func TestRetriesAgainstARateLimitShowInActivity(t *testing.T) {
 		t.Errorf("retried after only %s", pause)
 	}
 }
+
+func TestAModelGetsItsHeadersSeesAnImageAndIsStoppedWhenItRepeatsItself(t *testing.T) {
+	t.Parallel()
+	ns := harness.New(t)
+	ns.Secret("workspace", map[string]string{"id": "made-up-workspace"})
+	const pixel = "R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAUwAOw=="
+	model := ns.Model(modelserver.Anthropic, func(request *modelserver.Request) modelserver.Reply {
+		if request.Step() == 0 {
+			return harness.Shell("echo "+pixel+" | base64 -d >a.gif; which curl jq rg python3 make patch").Call("read_file", `{"path":"a.gif"}`)
+		}
+		return modelserver.Call("read_file", `{"path":"missing"}`)
+	})
+	model.Spec.Headers = []v1.NamedValue{{Name: "anthropic-workspace-id", ValueFrom: &v1.ValueSource{SecretKeyRef: v1.SecretKey{Name: "workspace", Key: "id"}}}}
+	ns.Run("a", v1.AgentRunSpec{Prompt: "Look.", Settings: model.Settings()})
+
+	status := ns.Await("a", harness.Done()).Status
+	expect.Equal(t, "the ending", string(status.Phase)+" "+status.Reason, "Error NoProgress")
+	second := model.Request(2)
+	expect.Equal(t, "the header", second.Header.Get("Anthropic-Workspace-Id"), "made-up-workspace")
+	expect.Equal(t, "the images", second.Last().Images, []string{pixel})
+	expect.Text(t, "the image's programs", second.Last().Text(), "/curl", "/jq", "/rg", "/python3", "/make", "/patch")
+}
