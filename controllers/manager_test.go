@@ -32,10 +32,11 @@ import (
 // managed is a namespace with a manager of its own, which has the deployed roles and a fake clock.
 type managed struct {
 	namespace
-	clock   *clocktesting.FakeClock
-	storage *store.Store
-	runs    *controllers.Runs
-	stop    func()
+	clock    *clocktesting.FakeClock
+	storage  *store.Store
+	runs     *controllers.Runs
+	triggers *controllers.Triggers
+	stop     func()
 
 	mu sync.Mutex
 	// writes are the manager's requests that change something, Events aside.
@@ -119,6 +120,8 @@ func (m *managed) start() {
 		Recorder: mgr.GetEventRecorder("agentrun.dev/manager"), Clock: m.clock,
 	})
 	must(m.t, controllers.Setup(m.t.Context(), mgr, m.runs, workerpod.Options{Image: "worker"}, []string{m.name}))
+	m.triggers = &controllers.Triggers{Runs: m.runs}
+	must(m.t, controllers.SetupTriggers(m.t.Context(), mgr, m.triggers, workerpod.Options{Image: "worker"}, []string{m.name}))
 	m.stop = background(m.t, mgr.Start)
 	m.eventually("the caches are filled", func() bool { return mgr.GetCache().WaitForCacheSync(m.t.Context()) && m.runs.Cache.Synced() })
 }

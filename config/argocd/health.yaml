@@ -1,4 +1,4 @@
-# Teaches Argo CD the health of runs and messages, which it else counts as healthy at once:
+# Teaches Argo CD the health of runs, messages and triggers, which it else counts as healthy at once:
 #
 #   kubectl patch configmap argocd-cm --namespace argocd --patch-file config/argocd/health.yaml
 data:
@@ -17,3 +17,11 @@ data:
     end
     return {status = health, message = status.phase .. (status.message and ": " .. status.message or "")}
   resource.customizations.health.agentrun.dev_AgentMessage: *health
+  resource.customizations.health.agentrun.dev_AgentTrigger: |
+    local status = obj.status or {}
+    for _, condition in ipairs(status.conditions or {}) do
+      if condition.type == "Ready" and status.observedGeneration == obj.metadata.generation and condition.reason ~= "Starting" then
+        return {status = condition.status == "True" and "Healthy" or "Degraded", message = condition.message}
+      end
+    end
+    return {status = "Progressing", message = "waiting for the operator"}

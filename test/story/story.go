@@ -125,7 +125,7 @@ case $heard in
   *"has asked you"*) (` + Commit + `); agentrun pr "Fix the crash" "It no longer crashes." ;;
   *"have failed"*) (` + Commit + `); agentrun pr "Fix the crash" "The tests pass too." ;;
   *"requested changes"*)
-    agentrun comment --reply-to "$(echo "$heard" | sed 's/.*reply_to \\"\([^\\]*\).*/\1/')" "Will do, @team/all."
+    agentrun comment --reply-to "$(printf %s "$heard" | sed 's/.*reply_to \\"\([^\\]*\).*/\1/')" "Will do, @team/all."
     exec agentrun ask "Which name?" ;;
   *"was merged"*) exec agentrun finish "It is merged." ;;
 esac
