@@ -8,8 +8,13 @@ type Workspace struct {
 	// +kubebuilder:validation:MaxItems=32
 	Repositories []Repository `json:"repositories,omitzero"`
 
-	// setup lists shell commands that run in /workspace in every execution, before
-	// any turn. One that fails ends the run with Error.
+	// install runs once on a fresh clone. Children, later pods and later runs of the
+	// namespace get what it made, without running it.
+	// +optional
+	Install *Install `json:"install,omitempty"`
+
+	// setup lists shell commands that run in /workspace in every execution, after install
+	// and before any turn. One that fails ends the run with Error.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -19,6 +24,27 @@ type Workspace struct {
 	// gitIdentity is the author of the agent's commits.
 	// +optional
 	GitIdentity *GitIdentity `json:"gitIdentity,omitempty"`
+}
+
+// Install installs a workspace's dependencies.
+type Install struct {
+	// run lists shell commands that run in /workspace. One that fails ends the run with Error.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=65536
+	Run []string `json:"run"`
+
+	// keyFiles lists patterns under /workspace of the files that the outcome depends on, such
+	// as lock files. * stands for any part of a name, and ** for any folders. Each must match a file.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=256
+	KeyFiles []string `json:"keyFiles"`
 }
 
 // Repository is a git repository in the workspace.

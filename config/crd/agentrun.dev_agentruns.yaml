@@ -1037,6 +1037,37 @@ spec:
                     - email
                     - name
                     type: object
+                  install:
+                    description: |-
+                      install runs once on a fresh clone. Children, later pods and later runs of the
+                      namespace get what it made, without running it.
+                    properties:
+                      keyFiles:
+                        description: |-
+                          keyFiles lists patterns under /workspace of the files that the outcome depends on, such
+                          as lock files. * stands for any part of a name, and ** for any folders. Each must match a file.
+                        items:
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      run:
+                        description: run lists shell commands that run in /workspace.
+                          One that fails ends the run with Error.
+                        items:
+                          maxLength: 65536
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - keyFiles
+                    - run
+                    type: object
                   repositories:
                     description: repositories are cloned before the first turn.
                     items:
@@ -1125,8 +1156,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   setup:
                     description: |-
-                      setup lists shell commands that run in /workspace in every execution, before
-                      any turn. One that fails ends the run with Error.
+                      setup lists shell commands that run in /workspace in every execution, after install
+                      and before any turn. One that fails ends the run with Error.
                     items:
                       maxLength: 65536
                       type: string

@@ -103,6 +103,7 @@ func mergeApprovals(base, over v1.Approvals) v1.Approvals {
 func mergeWorkspaces(base, over v1.Workspace) v1.Workspace {
 	return v1.Workspace{
 		Repositories: replaceList(base.Repositories, over.Repositories),
+		Install:      cmp.Or(over.Install, base.Install),
 		Setup:        replaceList(base.Setup, over.Setup),
 		GitIdentity:  cmp.Or(over.GitIdentity, base.GitIdentity),
 	}

@@ -62,6 +62,7 @@ func Serve(conn net.Conn, options Options) {
 		sandboxapi.Checkpoint.Handle(worker, s.checkpoint)
 		sandboxapi.RestoreOverlay.Handle(worker, s.restoreOverlay)
 		sandboxapi.SaveOverlay.Handle(worker, s.saveOverlay)
+		s.handleInstall()
 		sandboxapi.Merge.Handle(worker, s.merge)
 		sandboxapi.Exec.HandleStream(worker, s.exec)
 		sandboxapi.CallTool.Handle(worker, s.callTool)

@@ -28,14 +28,22 @@ func (s *sandbox) prepare(ctx context.Context, request sandboxapi.PrepareRequest
 		Handoff:  request.Handoff.Message,
 		InPlace:  s.InPlace,
 	})
-	err := files.Prepare(ctx, request.Checkpoint, func(step workspace.Step) {
+	onStep := func(step workspace.Step) {
 		// If the worker is gone, so is the need to tell it.
 		_, _ = sandboxapi.ReportStep.Call(ctx, s.worker, sandboxapi.Step{Description: step.Description, Done: step.Done, Output: step.Output, Failed: step.Failed})
-	})
+	}
+	prepared := sandboxapi.Prepared{SnapshotDir: files.SnapshotDir()}
+	var err error
+	if request.SharedClone != "" {
+		prepared.Unusable, err = files.PrepareFromClone(ctx, request.SharedClone, onStep)
+	} else {
+		err = files.Prepare(ctx, request.Checkpoint, onStep)
+	}
+	prepared.Install.Message = files.Install()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.workspace, s.gitEnv = files, files.Env()
-	return sandboxapi.Prepared{SnapshotDir: files.SnapshotDir()}, withReason(err)
+	return prepared, withReason(err)
 }
 
 // files returns the workspace, which the worker has had prepared.

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
@@ -21,12 +20,15 @@ func (w *worker) fillWorkspace(ctx context.Context) (sandboxapi.Prepared, error)
 		}
 		return sandboxapi.None{}, nil
 	})()
-	summary := w.journal.Summary()
-	prepared, err := sandboxapi.Prepare.Call(ctx, w.sandboxes.Agent, sandboxapi.PrepareRequest{
+	request := sandboxapi.PrepareRequest{
 		Config:     sandboxapi.Proto[*pb.WorkspaceConfig]{Message: w.config.GetWorkspace()},
-		Handoff:    sandboxapi.Proto[*pb.Handoff]{Message: summary.Handoff},
-		Checkpoint: cmp.Or(summary.Checkpoint, w.config.GetWorkspace().GetBaseCheckpoint()),
-	})
+		Handoff:    sandboxapi.Proto[*pb.Handoff]{Message: w.journal.Summary().Handoff},
+		Checkpoint: w.startingCheckpoint(),
+	}
+	if w.isFresh() && w.config.GetWorkspace().GetSharesClones() {
+		return w.cloneOnce(ctx, request)
+	}
+	prepared, err := sandboxapi.Prepare.Call(ctx, w.sandboxes.Agent, request)
 	return prepared, workspaceError(err)
 }
 
@@ -36,13 +38,17 @@ func (w *worker) checkpoint(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", workspaceError(err)
 	}
-	for _, warning := range stored.Warnings {
-		w.record(transcript.Notice(warning))
-	}
+	w.recordWarnings(stored)
 	// The agent hears of an excess once, while it can still act. Its sizes change with each step.
 	if stored.Excess != "" && w.excess == "" {
 		w.record(noteForModel(stored.Excess + ". Do that before your turn ends, or the run fails."))
 	}
 	w.excess = stored.Excess
 	return stored.ID, nil
+}
+
+func (w *worker) recordWarnings(stored sandboxapi.Stored) {
+	for _, warning := range stored.Warnings {
+		w.record(transcript.Notice(warning))
+	}
 }

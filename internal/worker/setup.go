@@ -78,6 +78,9 @@ func (w *worker) prepare(ctx context.Context) error {
 		return err
 	}
 	w.explainHandoff(prepared.SnapshotDir)
+	if err := w.install(ctx, prepared.Install.Message); err != nil {
+		return err
+	}
 	for _, script := range w.config.GetWorkspace().GetSetup() {
 		if err := w.runSetupCommand(ctx, script); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 // The reasons of an Error.
 const (
 	ReasonInvalidRepository = "InvalidRepository"
+	ReasonInvalidSettings   = "InvalidSettings"
 	ReasonCloneFailed       = "CloneFailed"
 	ReasonTooLarge          = "WorkspaceTooLarge"
 	ReasonDamaged           = "CheckpointDamaged"

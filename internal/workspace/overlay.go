@@ -17,12 +17,18 @@ func (w *Workspace) RestoreOverlay(ctx context.Context, home string, skip []stri
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.overlay, missing, err = overlay.Restore(ctx, overlay.Options{
-		Workspace: w.opts.Dir, Home: home, StateDir: filepath.Join(w.opts.StateDir, "overlay"), Skip: skip,
+	options := w.overlayOptions(home)
+	options.Skip = skip
+	w.overlay, missing, err = overlay.Restore(ctx, options)
+	return missing, classify(err)
+}
+
+func (w *Workspace) overlayOptions(home string) overlay.Options {
+	return overlay.Options{
+		Workspace: w.opts.Dir, Home: home, StateDir: filepath.Join(w.opts.StateDir, "overlay"),
 		MaxBytes:    min(cmp.Or(w.opts.Config.GetMaxBytes(), overlay.DefaultMaxBytes), overlay.DefaultMaxBytes),
 		Checkpoints: w.keeper, Blobs: w.opts.Blobs,
-	})
-	return missing, classify(err)
+	}
 }
 
 // SaveOverlay stores those changes, as part of the next Checkpoint.

@@ -39,7 +39,7 @@ func (w *Workspace) prepare(ctx context.Context, checkpointID string, onStep fun
 		return runStep(onStep, "Restore the workspace", func() (string, error) { return "", w.keeper.Restore(ctx, checkpointID) })
 	}
 	for _, repository := range w.repositories {
-		err := runStep(onStep, fmt.Sprintf("Clone %s into %s", repository.URL, repository.Dir), func() (string, error) {
+		err := runStep(onStep, cloneStep(repository), func() (string, error) {
 			return repository.Clone(ctx, w.opts.Dir, w.env)
 		})
 		if err != nil {
@@ -60,6 +60,10 @@ func (w *Workspace) configureGit(ctx context.Context) error {
 		Helper: []string{program, HelperCommand},
 	})
 	return err
+}
+
+func cloneStep(repository remote.Repository) string {
+	return fmt.Sprintf("Clone %s into %s", repository.URL, repository.Dir)
 }
 
 func runStep(onStep func(Step), description string, work func() (output string, err error)) error {

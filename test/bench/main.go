@@ -42,6 +42,7 @@ var lines = []line{
 	{"acp-wait", measureACPWait},
 	{"checkpoint", measureCheckpoint},
 	{"rewrite", measureRewrite},
+	{"prepare", measurePrepare},
 	{"git", measureGit},
 	{"append", measureAppend},
 	{"list", measureListing},

@@ -44,7 +44,8 @@ func TestACallThatNeedsApprovalRunsOnlyOnceItsIDIsApproved(t *testing.T) {
 			approved := model.Request(3).Last()
 			expect.Text(t, "the files", approved.Results[0].Text, "approved")
 			expect.NoText(t, "the files", approved.Results[0].Text, "denied")
-			expect.Equal(t, "the queued message", approved.Texts, []string{"Yes."})
+			// A note on a new pod may come before it.
+			expect.Equal(t, "the queued message", approved.Texts[len(approved.Texts)-1], "Yes.")
 		})
 	}
 }

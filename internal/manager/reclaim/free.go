@@ -202,13 +202,7 @@ func (r *Reclaimer) parts(ctx context.Context, tree *tree, checkpoint string) (p
 	if version := manifest.GetFormatVersion(); version > knownFormat {
 		return parts{}, fmt.Errorf("the checkpoint %s has format version %d: upgrade the operator", checkpoint, version)
 	}
-	found := parts{blobs: []string{manifest.GetMergeLog()}, mergeLog: manifest.GetMergeLog()}
-	for _, pack := range manifest.GetPacks() {
-		found.blobs = append(found.blobs, pack.GetBlob())
-	}
-	for _, layer := range manifest.GetOverlay().GetLayers() {
-		found.blobs = append(found.blobs, layer.GetBlob())
-	}
+	found := parts{blobs: append(store.BlobsOf(manifest), manifest.GetMergeLog()), mergeLog: manifest.GetMergeLog()}
 	r.manifests.Add(checkpoint, found)
 	return found, nil
 }

@@ -71,6 +71,7 @@ func (r *Reclaimer) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	go r.keepExpiring(ctx)
 	for i, run := range sortedByNamespace(known) {
 		// They come at a pace that leaves room for the visits to busy trees.
 		queue.AddAfter(visit{treeOf(run), true}, startDelay+time.Duration(i)*50*time.Millisecond)

@@ -79,7 +79,7 @@ func (s *Store) CopyBlob(ctx context.Context, tree Owner, id string, w io.Writer
 	defer cancel(nil)
 	stalled := time.AfterFunc(requestTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer stalled.Stop()
-	reader, err := s.bucket.Open(ctx, key)
+	reader, err := s.openOwnOrShared(ctx, tree, id)
 	if errors.Is(err, fs.ErrNotExist) {
 		return damaged(key, errMissing)
 	}
@@ -95,6 +95,19 @@ func (s *Store) CopyBlob(ctx context.Context, tree Owner, id string, w io.Writer
 		return damaged(key, errors.New("it is torn or corrupt"))
 	}
 	return nil
+}
+
+// openOwnOrShared looks among the tree's own first: a blob leaves those only once it is shared.
+func (s *Store) openOwnOrShared(ctx context.Context, tree Owner, id string) (io.ReadCloser, error) {
+	reader, err := s.bucket.Open(ctx, s.key(tree, blobFolder, id))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return reader, err
+	}
+	shared, listErr := s.sharedOwners(ctx, tree)
+	for i := 0; i < len(shared) && errors.Is(err, fs.ErrNotExist); i++ {
+		reader, err = s.bucket.Open(ctx, s.key(shared[i], blobFolder, id))
+	}
+	return reader, cmp.Or(listErr, err)
 }
 
 // progress puts a timeout off whenever it is written to.

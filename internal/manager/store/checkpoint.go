@@ -48,13 +48,8 @@ func (s *Store) copyCheckpoint(ctx context.Context, from, to Owner, checkpoint s
 	if err != nil {
 		return "", err
 	}
-	for _, pack := range manifest.GetPacks() {
-		if err := s.duplicateBlob(ctx, from, to, pack.GetBlob()); err != nil {
-			return "", err
-		}
-	}
-	for _, layer := range manifest.GetOverlay().GetLayers() {
-		if err := s.duplicateBlob(ctx, from, to, layer.GetBlob()); err != nil {
+	for _, id := range BlobsOf(manifest) {
+		if err := s.duplicateBlob(ctx, from, to, id); err != nil {
 			return "", err
 		}
 	}
@@ -68,13 +63,35 @@ func (s *Store) copyCheckpoint(ctx context.Context, from, to Owner, checkpoint s
 }
 
 func (s *Store) duplicateBlob(ctx context.Context, from, to Owner, id string) error {
-	blobs, err := s.Blobs(ctx, from)
+	shared, err := s.sharedOwners(ctx, from)
 	if err != nil {
 		return err
 	}
-	content := s.openBlob(ctx, from, id)
-	defer content.Close()
-	return s.WriteBlob(ctx, to, id, blobs[id].Size, content)
+	for _, owner := range append([]Owner{from}, shared...) {
+		blobs, err := s.Blobs(ctx, owner)
+		if err != nil {
+			return err
+		}
+		if blob, found := blobs[id]; found {
+			content := s.openBlob(ctx, from, id)
+			return errors.Join(s.WriteBlob(ctx, to, id, blob.Size, content), content.Close())
+		}
+	}
+	return damaged(s.key(from, blobFolder, id), errMissing)
+}
+
+// BlobsOf returns the blobs that hold a checkpoint's files.
+func BlobsOf(manifest *pb.CheckpointManifest) (ids []string) {
+	for _, pack := range manifest.GetPacks() {
+		ids = append(ids, pack.GetBlob())
+	}
+	for _, layer := range manifest.GetOverlay().GetLayers() {
+		ids = append(ids, layer.GetBlob())
+	}
+	if layer := manifest.GetOverlay().GetInstall().GetLayer(); layer != nil {
+		ids = append(ids, layer.GetBlob())
+	}
+	return ids
 }
 
 // openBlob returns a reader that fails in place of its end if the blob is damaged.

@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -86,7 +87,8 @@ func (s *Store) Namespaces(ctx context.Context) ([]string, error) {
 
 // Owners lists the runs of a namespace that have stored data.
 func (s *Store) Owners(ctx context.Context, namespace string) ([]types.UID, error) {
-	return listNames[types.UID](ctx, s.bucket, s.key(Owner{Namespace: namespace}))
+	owners, err := listNames[types.UID](ctx, s.bucket, s.key(Owner{Namespace: namespace}))
+	return slices.DeleteFunc(owners, func(uid types.UID) bool { return uid == preparedFolder }), err
 }
 
 // Remove deletes all that a run has stored.

@@ -92,7 +92,10 @@ func workspaceConfig(workspace *v1.Workspace, needs *secretNeeds) *pb.WorkspaceC
 	if workspace == nil {
 		return config
 	}
-	config.Setup = workspace.Setup
+	config.Setup, config.SharesClones = workspace.Setup, len(workspace.Repositories) > 0
+	if install := workspace.Install; install != nil {
+		config.Install, config.InstallKeyFiles = install.Run, install.KeyFiles
+	}
 	if identity := workspace.GitIdentity; identity != nil {
 		config.GitUserName, config.GitUserEmail = identity.Name, identity.Email
 	}

@@ -23,6 +23,14 @@ var (
 	Prepare = Method[PrepareRequest, Prepared]{"prepare"}
 	// Checkpoint stores the workspace.
 	Checkpoint = Method[None, Stored]{"checkpoint"}
+	// HashKeyFiles hashes the workspace's files that match some patterns.
+	HashKeyFiles = Method[[]string, string]{"hash-key-files"}
+	// BeginInstall comes before the install commands.
+	BeginInstall = Method[None, None]{"begin-install"}
+	// EndInstall stores what they made, under a recipe.
+	EndInstall = Method[string, Installed]{"end-install"}
+	// RestoreInstall stands in for all three.
+	RestoreInstall = Method[RestoreInstallRequest, None]{"restore-install"}
 	// RestoreOverlay follows set-up. It puts back the agent's changes to ignored paths and to its
 	// home, apart from the given paths there, and says what was not kept.
 	RestoreOverlay = Method[[]string, []string]{"restore-overlay"}
@@ -79,12 +87,32 @@ type PrepareRequest struct {
 	Handoff Proto[*pb.Handoff]
 	// Checkpoint is restored. If it is empty, the repositories are cloned.
 	Checkpoint string
+	// SharedClone is the checkpoint of another run's fresh clone, which stands in for cloning.
+	SharedClone string
+}
+
+// Installed is what the install commands made.
+type Installed struct {
+	Install Proto[*pb.Install]
+	// NotShared says why other runs cannot use it, if they cannot.
+	NotShared string
+}
+
+// RestoreInstallRequest names the outcome of an install.
+type RestoreInstallRequest struct {
+	Install Proto[*pb.Install]
+	// OnClone says that the workspace is a fresh clone, and not a checkpoint.
+	OnClone bool
 }
 
 // Prepared describes a workspace that is filled.
 type Prepared struct {
 	// SnapshotDir is where the checkout of a handoff is, if there is one.
 	SnapshotDir string
+	// Install is the outcome of an install that the checkpoint builds on, or nil.
+	Install Proto[*pb.Install]
+	// Unusable says why SharedClone could not be used. The workspace is then still empty.
+	Unusable string
 }
 
 // Step is the beginning or the end of a part of Prepare, such as one clone.

@@ -14,9 +14,8 @@ import (
 	"strings"
 )
 
-// apply writes a layer's files, and returns those that it could not. It leaves alone what
-// inCheckpoint reports: git has stopped ignoring that since, so the checkpoint has its later state.
-func (k *Keeper) apply(layer io.Reader, inCheckpoint func(name string) bool) (failed []string, err error) {
+// apply writes a layer's files, apart from those to skip, and returns those that it could not.
+func (k *Keeper) apply(layer io.Reader, skip func(root, name string) bool) (failed []string, err error) {
 	unzipped, err := gzip.NewReader(layer)
 	if err != nil {
 		return nil, err
@@ -38,7 +37,7 @@ func (k *Keeper) apply(layer io.Reader, inCheckpoint func(name string) bool) (fa
 		}
 		key := path.Clean(header.Name)
 		dir, name := k.locate(key)
-		if name == "" || strings.HasPrefix(key, workspaceRoot+"/") && inCheckpoint(name) {
+		if top, _, _ := strings.Cut(key, "/"); name == "" || skip(top, name) {
 			continue
 		}
 		if targets[dir] == nil {

@@ -23,6 +23,8 @@ import (
 const (
 	workspaceRoot = "workspace"
 	homeRoot      = "home"
+	// checkpointRoot is the workspace too, for what an install makes that git does not ignore.
+	checkpointRoot = "checkpoint"
 )
 
 // clockTick is the most by which a file's change time may lag.
@@ -131,7 +133,7 @@ func (k *Keeper) list(ignored []string) listing {
 }
 
 func (k *Keeper) skips(name string) bool {
-	return name == ".cache" || slices.Contains(k.Skip, name) || slices.Contains([]string{k.Workspace, k.StateDir}, filepath.Join(k.Home, name))
+	return name == ".cache" && !k.withCache || slices.Contains(k.Skip, name) || slices.Contains([]string{k.Workspace, k.StateDir}, filepath.Join(k.Home, name))
 }
 
 // homeFolder parts ~/.local, whose bin should not go for the size of its lib.

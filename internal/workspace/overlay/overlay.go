@@ -50,6 +50,7 @@ type Keeper struct {
 	// base is the files as set-up left them, and stored is that with the layers on top.
 	// Both wait on disk, since a pod that waits is meant to need little memory.
 	base, stored listingFile
+	withCache    bool
 }
 
 // Restore puts the layers of the workspace's checkpoint back, and must follow set-up
@@ -74,7 +75,8 @@ func Restore(ctx context.Context, options Options) (_ *Keeper, missing []string,
 	var failed []string
 	for _, layer := range overlay.GetLayers() {
 		err := checkpoint.UseBlob(ctx, k.Blobs, layer.GetBlob(), func(blob io.Reader) error {
-			more, err := k.apply(blob, files.Keeps)
+			// If git has stopped ignoring a path since, the checkpoint has its later state.
+			more, err := k.apply(blob, func(root, name string) bool { return root == workspaceRoot && files.Keeps(name) })
 			failed = append(failed, more...)
 			return err
 		})
@@ -106,7 +108,7 @@ func (k *Keeper) Save(ctx context.Context) error {
 	notKept, liveBytes := k.fit(base, now)
 
 	previous := k.Checkpoints.Overlay()
-	overlay := &pb.Overlay{Layers: previous.GetLayers()}
+	overlay := &pb.Overlay{Layers: previous.GetLayers(), Install: previous.GetInstall()}
 	change := difference(stored, now)
 	if !change.isEmpty() {
 		if mustStartAfresh(overlay.GetLayers(), change, base, now, liveBytes) {

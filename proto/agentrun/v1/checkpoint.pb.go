@@ -129,7 +129,9 @@ type Overlay struct {
 	// Oldest first.
 	Layers []*Overlay_Layer `protobuf:"bytes,1,rep,name=layers,proto3" json:"layers,omitempty"`
 	// What was left out, and why, written for the agent.
-	NotKept       []string `protobuf:"bytes,2,rep,name=not_kept,json=notKept,proto3" json:"not_kept,omitempty"`
+	NotKept []string `protobuf:"bytes,2,rep,name=not_kept,json=notKept,proto3" json:"not_kept,omitempty"`
+	// What lies under set-up's files, and so under the layers.
+	Install       *Install `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -178,6 +180,68 @@ func (x *Overlay) GetNotKept() []string {
 	return nil
 }
 
+func (x *Overlay) GetInstall() *Install {
+	if x != nil {
+		return x.Install
+	}
+	return nil
+}
+
+// Install is the outcome of a run's install commands.
+type Install struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// See FindPreparedResponse. With another recipe, the commands run again.
+	Recipe string `protobuf:"bytes,1,opt,name=recipe,proto3" json:"recipe,omitempty"`
+	// Absent if the outcome cannot be stored.
+	Layer         *Overlay_Layer `protobuf:"bytes,2,opt,name=layer,proto3" json:"layer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Install) Reset() {
+	*x = Install{}
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Install) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Install) ProtoMessage() {}
+
+func (x *Install) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Install.ProtoReflect.Descriptor instead.
+func (*Install) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Install) GetRecipe() string {
+	if x != nil {
+		return x.Recipe
+	}
+	return ""
+}
+
+func (x *Install) GetLayer() *Overlay_Layer {
+	if x != nil {
+		return x.Layer
+	}
+	return nil
+}
+
 // MergeLog says how much of each child's work the files have taken in.
 type MergeLog struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -188,7 +252,7 @@ type MergeLog struct {
 
 func (x *MergeLog) Reset() {
 	*x = MergeLog{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -200,7 +264,7 @@ func (x *MergeLog) String() string {
 func (*MergeLog) ProtoMessage() {}
 
 func (x *MergeLog) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[2]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -213,7 +277,7 @@ func (x *MergeLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeLog.ProtoReflect.Descriptor instead.
 func (*MergeLog) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{2}
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *MergeLog) GetChildren() []*MergeLog_Child {
@@ -235,7 +299,7 @@ type CheckpointManifest_Pack struct {
 
 func (x *CheckpointManifest_Pack) Reset() {
 	*x = CheckpointManifest_Pack{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -247,7 +311,7 @@ func (x *CheckpointManifest_Pack) String() string {
 func (*CheckpointManifest_Pack) ProtoMessage() {}
 
 func (x *CheckpointManifest_Pack) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[3]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -297,7 +361,7 @@ type Overlay_Layer struct {
 
 func (x *Overlay_Layer) Reset() {
 	*x = Overlay_Layer{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +373,7 @@ func (x *Overlay_Layer) String() string {
 func (*Overlay_Layer) ProtoMessage() {}
 
 func (x *Overlay_Layer) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[4]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -359,7 +423,7 @@ type MergeLog_Conflict struct {
 
 func (x *MergeLog_Conflict) Reset() {
 	*x = MergeLog_Conflict{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +435,7 @@ func (x *MergeLog_Conflict) String() string {
 func (*MergeLog_Conflict) ProtoMessage() {}
 
 func (x *MergeLog_Conflict) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +448,7 @@ func (x *MergeLog_Conflict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeLog_Conflict.ProtoReflect.Descriptor instead.
 func (*MergeLog_Conflict) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{2, 0}
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{3, 0}
 }
 
 func (x *MergeLog_Conflict) GetPath() []byte {
@@ -423,7 +487,7 @@ type MergeLog_Child struct {
 
 func (x *MergeLog_Child) Reset() {
 	*x = MergeLog_Child{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +499,7 @@ func (x *MergeLog_Child) String() string {
 func (*MergeLog_Child) ProtoMessage() {}
 
 func (x *MergeLog_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +512,7 @@ func (x *MergeLog_Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeLog_Child.ProtoReflect.Descriptor instead.
 func (*MergeLog_Child) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{2, 1}
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{3, 1}
 }
 
 func (x *MergeLog_Child) GetName() string {
@@ -496,14 +560,18 @@ const file_agentrun_v1_checkpoint_proto_rawDesc = "" +
 	"\x04Pack\x12\x12\n" +
 	"\x04blob\x18\x01 \x01(\tR\x04blob\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\xae\x01\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xde\x01\n" +
 	"\aOverlay\x122\n" +
 	"\x06layers\x18\x01 \x03(\v2\x1a.agentrun.v1.Overlay.LayerR\x06layers\x12\x19\n" +
-	"\bnot_kept\x18\x02 \x03(\tR\anotKept\x1aT\n" +
+	"\bnot_kept\x18\x02 \x03(\tR\anotKept\x12.\n" +
+	"\ainstall\x18\x03 \x01(\v2\x14.agentrun.v1.InstallR\ainstall\x1aT\n" +
 	"\x05Layer\x12\x12\n" +
 	"\x04blob\x18\x01 \x01(\tR\x04blob\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12#\n" +
-	"\rignored_paths\x18\x03 \x03(\tR\fignoredPaths\"\xd6\x02\n" +
+	"\rignored_paths\x18\x03 \x03(\tR\fignoredPaths\"S\n" +
+	"\aInstall\x12\x16\n" +
+	"\x06recipe\x18\x01 \x01(\tR\x06recipe\x120\n" +
+	"\x05layer\x18\x02 \x01(\v2\x1a.agentrun.v1.Overlay.LayerR\x05layer\"\xd6\x02\n" +
 	"\bMergeLog\x127\n" +
 	"\bchildren\x18\x01 \x03(\v2\x1b.agentrun.v1.MergeLog.ChildR\bchildren\x1a_\n" +
 	"\bConflict\x12\x12\n" +
@@ -529,27 +597,30 @@ func file_agentrun_v1_checkpoint_proto_rawDescGZIP() []byte {
 	return file_agentrun_v1_checkpoint_proto_rawDescData
 }
 
-var file_agentrun_v1_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_agentrun_v1_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_agentrun_v1_checkpoint_proto_goTypes = []any{
 	(*CheckpointManifest)(nil),      // 0: agentrun.v1.CheckpointManifest
 	(*Overlay)(nil),                 // 1: agentrun.v1.Overlay
-	(*MergeLog)(nil),                // 2: agentrun.v1.MergeLog
-	(*CheckpointManifest_Pack)(nil), // 3: agentrun.v1.CheckpointManifest.Pack
-	(*Overlay_Layer)(nil),           // 4: agentrun.v1.Overlay.Layer
-	(*MergeLog_Conflict)(nil),       // 5: agentrun.v1.MergeLog.Conflict
-	(*MergeLog_Child)(nil),          // 6: agentrun.v1.MergeLog.Child
+	(*Install)(nil),                 // 2: agentrun.v1.Install
+	(*MergeLog)(nil),                // 3: agentrun.v1.MergeLog
+	(*CheckpointManifest_Pack)(nil), // 4: agentrun.v1.CheckpointManifest.Pack
+	(*Overlay_Layer)(nil),           // 5: agentrun.v1.Overlay.Layer
+	(*MergeLog_Conflict)(nil),       // 6: agentrun.v1.MergeLog.Conflict
+	(*MergeLog_Child)(nil),          // 7: agentrun.v1.MergeLog.Child
 }
 var file_agentrun_v1_checkpoint_proto_depIdxs = []int32{
-	3, // 0: agentrun.v1.CheckpointManifest.packs:type_name -> agentrun.v1.CheckpointManifest.Pack
+	4, // 0: agentrun.v1.CheckpointManifest.packs:type_name -> agentrun.v1.CheckpointManifest.Pack
 	1, // 1: agentrun.v1.CheckpointManifest.overlay:type_name -> agentrun.v1.Overlay
-	4, // 2: agentrun.v1.Overlay.layers:type_name -> agentrun.v1.Overlay.Layer
-	6, // 3: agentrun.v1.MergeLog.children:type_name -> agentrun.v1.MergeLog.Child
-	5, // 4: agentrun.v1.MergeLog.Child.conflicts:type_name -> agentrun.v1.MergeLog.Conflict
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	5, // 2: agentrun.v1.Overlay.layers:type_name -> agentrun.v1.Overlay.Layer
+	2, // 3: agentrun.v1.Overlay.install:type_name -> agentrun.v1.Install
+	5, // 4: agentrun.v1.Install.layer:type_name -> agentrun.v1.Overlay.Layer
+	7, // 5: agentrun.v1.MergeLog.children:type_name -> agentrun.v1.MergeLog.Child
+	6, // 6: agentrun.v1.MergeLog.Child.conflicts:type_name -> agentrun.v1.MergeLog.Conflict
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_checkpoint_proto_init() }
@@ -563,7 +634,7 @@ func file_agentrun_v1_checkpoint_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_checkpoint_proto_rawDesc), len(file_agentrun_v1_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -680,7 +680,12 @@ type WorkspaceConfig struct {
 	// The most that a checkpoint may hold.
 	MaxBytes int64 `protobuf:"varint,6,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
 	// The worker adds this for the agent's container.
-	GitProxy      *GitProxy `protobuf:"bytes,7,opt,name=git_proxy,json=gitProxy,proto3" json:"git_proxy,omitempty"`
+	GitProxy *GitProxy `protobuf:"bytes,7,opt,name=git_proxy,json=gitProxy,proto3" json:"git_proxy,omitempty"`
+	// Shell commands whose outcome is stored, and the patterns of the files that it depends on.
+	Install         []string `protobuf:"bytes,20,rep,name=install,proto3" json:"install,omitempty"`
+	InstallKeyFiles []string `protobuf:"bytes,21,rep,name=install_key_files,json=installKeyFiles,proto3" json:"install_key_files,omitempty"`
+	// The gateway has FindPrepared.
+	SharesClones  bool `protobuf:"varint,22,opt,name=shares_clones,json=sharesClones,proto3" json:"shares_clones,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -762,6 +767,27 @@ func (x *WorkspaceConfig) GetGitProxy() *GitProxy {
 		return x.GitProxy
 	}
 	return nil
+}
+
+func (x *WorkspaceConfig) GetInstall() []string {
+	if x != nil {
+		return x.Install
+	}
+	return nil
+}
+
+func (x *WorkspaceConfig) GetInstallKeyFiles() []string {
+	if x != nil {
+		return x.InstallKeyFiles
+	}
+	return nil
+}
+
+func (x *WorkspaceConfig) GetSharesClones() bool {
+	if x != nil {
+		return x.SharesClones
+	}
+	return false
 }
 
 // GitProxy says how git reaches its remotes through the worker.
@@ -1009,7 +1035,7 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x05value\x18\x02 \x01(\tH\x00R\x05value\x12)\n" +
 	"\x0fsecret_variable\x18\x03 \x01(\tH\x00R\x0esecretVariableB\b\n" +
-	"\x06source\"\xa8\x02\n" +
+	"\x06source\"\x93\x03\n" +
 	"\x0fWorkspaceConfig\x12;\n" +
 	"\frepositories\x18\x01 \x03(\v2\x17.agentrun.v1.RepositoryR\frepositories\x12\x14\n" +
 	"\x05setup\x18\x02 \x03(\tR\x05setup\x12\"\n" +
@@ -1017,7 +1043,10 @@ const file_agentrun_v1_config_proto_rawDesc = "" +
 	"\x0egit_user_email\x18\x04 \x01(\tR\fgitUserEmail\x12'\n" +
 	"\x0fbase_checkpoint\x18\x05 \x01(\tR\x0ebaseCheckpoint\x12\x1b\n" +
 	"\tmax_bytes\x18\x06 \x01(\x03R\bmaxBytes\x122\n" +
-	"\tgit_proxy\x18\a \x01(\v2\x15.agentrun.v1.GitProxyR\bgitProxy\"\xb4\x01\n" +
+	"\tgit_proxy\x18\a \x01(\v2\x15.agentrun.v1.GitProxyR\bgitProxy\x12\x18\n" +
+	"\ainstall\x18\x14 \x03(\tR\ainstall\x12*\n" +
+	"\x11install_key_files\x18\x15 \x03(\tR\x0finstallKeyFiles\x12#\n" +
+	"\rshares_clones\x18\x16 \x01(\bR\fsharesClones\"\xb4\x01\n" +
 	"\bGitProxy\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12?\n" +
 	"\brewrites\x18\x02 \x03(\v2#.agentrun.v1.GitProxy.RewritesEntryR\brewrites\x12\x10\n" +

@@ -9,12 +9,11 @@
 package agentrunv1
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -2203,7 +2202,7 @@ var File_agentrun_v1_worker_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x18agentrun/v1/worker.proto\x12\vagentrun.v1\x1a\x18agentrun/v1/config.proto\x1a\x1cagentrun/v1/transcript.proto\"\x12\n" +
+	"\x18agentrun/v1/worker.proto\x12\vagentrun.v1\x1a\x18agentrun/v1/config.proto\x1a\x1aagentrun/v1/prepared.proto\x1a\x1cagentrun/v1/transcript.proto\"\x12\n" +
 	"\x10GetConfigRequest\"F\n" +
 	"\x11GetConfigResponse\x121\n" +
 	"\x06config\x18\x01 \x01(\v2\x19.agentrun.v1.WorkerConfigR\x06config\"<\n" +
@@ -2344,7 +2343,8 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\x10ShowDraftRequest\x12(\n" +
 	"\x05draft\x18\x01 \x01(\v2\x12.agentrun.v1.DraftR\x05draft\"+\n" +
 	"\x11ShowDraftResponse\x12\x16\n" +
-	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\xfe\b\n" +
+	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\xab\n" +
+	"\n" +
 	"\rWorkerService\x12J\n" +
 	"\tGetConfig\x12\x1d.agentrun.v1.GetConfigRequest\x1a\x1e.agentrun.v1.GetConfigResponse\x12[\n" +
 	"\x0eReadTranscript\x12\".agentrun.v1.ReadTranscriptRequest\x1a#.agentrun.v1.ReadTranscriptResponse0\x01\x12A\n" +
@@ -2359,7 +2359,9 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\rGetChildFiles\x12!.agentrun.v1.GetChildFilesRequest\x1a\".agentrun.v1.GetChildFilesResponse\x12S\n" +
 	"\fIsDescendant\x12 .agentrun.v1.IsDescendantRequest\x1a!.agentrun.v1.IsDescendantResponse\x12F\n" +
 	"\aPutBlob\x12\x1b.agentrun.v1.PutBlobRequest\x1a\x1c.agentrun.v1.PutBlobResponse(\x01\x12F\n" +
-	"\aGetBlob\x12\x1b.agentrun.v1.GetBlobRequest\x1a\x1c.agentrun.v1.GetBlobResponse0\x01\x12J\n" +
+	"\aGetBlob\x12\x1b.agentrun.v1.GetBlobRequest\x1a\x1c.agentrun.v1.GetBlobResponse0\x01\x12S\n" +
+	"\fFindPrepared\x12 .agentrun.v1.FindPreparedRequest\x1a!.agentrun.v1.FindPreparedResponse\x12V\n" +
+	"\rSharePrepared\x12!.agentrun.v1.SharePreparedRequest\x1a\".agentrun.v1.SharePreparedResponse\x12J\n" +
 	"\tShowDraft\x12\x1d.agentrun.v1.ShowDraftRequest\x1a\x1e.agentrun.v1.ShowDraftResponseB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
 
 var (
@@ -2428,6 +2430,10 @@ var file_agentrun_v1_worker_proto_goTypes = []any{
 	(*WaitForEvents)(nil),            // 48: agentrun.v1.WaitForEvents
 	(*ToolCall)(nil),                 // 49: agentrun.v1.ToolCall
 	(*Draft)(nil),                    // 50: agentrun.v1.Draft
+	(*FindPreparedRequest)(nil),      // 51: agentrun.v1.FindPreparedRequest
+	(*SharePreparedRequest)(nil),     // 52: agentrun.v1.SharePreparedRequest
+	(*FindPreparedResponse)(nil),     // 53: agentrun.v1.FindPreparedResponse
+	(*SharePreparedResponse)(nil),    // 54: agentrun.v1.SharePreparedResponse
 }
 var file_agentrun_v1_worker_proto_depIdxs = []int32{
 	40, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
@@ -2467,24 +2473,28 @@ var file_agentrun_v1_worker_proto_depIdxs = []int32{
 	27, // 34: agentrun.v1.WorkerService.IsDescendant:input_type -> agentrun.v1.IsDescendantRequest
 	29, // 35: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
 	31, // 36: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
-	33, // 37: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
-	3,  // 38: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
-	5,  // 39: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
-	7,  // 40: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
-	9,  // 41: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
-	14, // 42: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
-	16, // 43: agentrun.v1.WorkerService.AskBudget:output_type -> agentrun.v1.AskBudgetResponse
-	18, // 44: agentrun.v1.WorkerService.GetAttachment:output_type -> agentrun.v1.GetAttachmentResponse
-	20, // 45: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
-	22, // 46: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
-	24, // 47: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
-	26, // 48: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
-	28, // 49: agentrun.v1.WorkerService.IsDescendant:output_type -> agentrun.v1.IsDescendantResponse
-	30, // 50: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
-	32, // 51: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
-	34, // 52: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
-	38, // [38:53] is the sub-list for method output_type
-	23, // [23:38] is the sub-list for method input_type
+	51, // 37: agentrun.v1.WorkerService.FindPrepared:input_type -> agentrun.v1.FindPreparedRequest
+	52, // 38: agentrun.v1.WorkerService.SharePrepared:input_type -> agentrun.v1.SharePreparedRequest
+	33, // 39: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
+	3,  // 40: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
+	5,  // 41: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
+	7,  // 42: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
+	9,  // 43: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
+	14, // 44: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
+	16, // 45: agentrun.v1.WorkerService.AskBudget:output_type -> agentrun.v1.AskBudgetResponse
+	18, // 46: agentrun.v1.WorkerService.GetAttachment:output_type -> agentrun.v1.GetAttachmentResponse
+	20, // 47: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
+	22, // 48: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
+	24, // 49: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
+	26, // 50: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
+	28, // 51: agentrun.v1.WorkerService.IsDescendant:output_type -> agentrun.v1.IsDescendantResponse
+	30, // 52: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
+	32, // 53: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
+	53, // 54: agentrun.v1.WorkerService.FindPrepared:output_type -> agentrun.v1.FindPreparedResponse
+	54, // 55: agentrun.v1.WorkerService.SharePrepared:output_type -> agentrun.v1.SharePreparedResponse
+	34, // 56: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
+	40, // [40:57] is the sub-list for method output_type
+	23, // [23:40] is the sub-list for method input_type
 	23, // [23:23] is the sub-list for extension type_name
 	23, // [23:23] is the sub-list for extension extendee
 	0,  // [0:23] is the sub-list for field type_name
@@ -2496,6 +2506,7 @@ func file_agentrun_v1_worker_proto_init() {
 		return
 	}
 	file_agentrun_v1_config_proto_init()
+	file_agentrun_v1_prepared_proto_init()
 	file_agentrun_v1_transcript_proto_init()
 	file_agentrun_v1_worker_proto_msgTypes[11].OneofWrappers = []any{
 		(*ReportRequest_SetupEnded_)(nil),

@@ -6,14 +6,12 @@
 package agentrunv1connect
 
 import (
+	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
+	connect "connectrpc.com/connect"
 	context "context"
 	errors "errors"
 	http "net/http"
 	strings "strings"
-
-	connect "connectrpc.com/connect"
-
-	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 // This is a compile-time assertion to ensure that this generated file and the connect package are
@@ -69,6 +67,12 @@ const (
 	WorkerServicePutBlobProcedure = "/agentrun.v1.WorkerService/PutBlob"
 	// WorkerServiceGetBlobProcedure is the fully-qualified name of the WorkerService's GetBlob RPC.
 	WorkerServiceGetBlobProcedure = "/agentrun.v1.WorkerService/GetBlob"
+	// WorkerServiceFindPreparedProcedure is the fully-qualified name of the WorkerService's
+	// FindPrepared RPC.
+	WorkerServiceFindPreparedProcedure = "/agentrun.v1.WorkerService/FindPrepared"
+	// WorkerServiceSharePreparedProcedure is the fully-qualified name of the WorkerService's
+	// SharePrepared RPC.
+	WorkerServiceSharePreparedProcedure = "/agentrun.v1.WorkerService/SharePrepared"
 	// WorkerServiceShowDraftProcedure is the fully-qualified name of the WorkerService's ShowDraft RPC.
 	WorkerServiceShowDraftProcedure = "/agentrun.v1.WorkerService/ShowDraft"
 )
@@ -104,6 +108,10 @@ type WorkerServiceClient interface {
 	PutBlob(context.Context) *connect.ClientStreamForClient[v1.PutBlobRequest, v1.PutBlobResponse]
 	// GetBlob streams a blob of the run's tree.
 	GetBlob(context.Context, *connect.Request[v1.GetBlobRequest]) (*connect.ServerStreamForClient[v1.GetBlobResponse], error)
+	// FindPrepared says whether another run of the namespace has done a step of set-up.
+	FindPrepared(context.Context, *connect.Request[v1.FindPreparedRequest]) (*connect.Response[v1.FindPreparedResponse], error)
+	// SharePrepared offers the outcome of a step that FindPrepared told the caller to do.
+	SharePrepared(context.Context, *connect.Request[v1.SharePreparedRequest]) (*connect.Response[v1.SharePreparedResponse], error)
 	// ShowDraft passes a draft to the run's viewers at this replica. It is not repeated.
 	ShowDraft(context.Context, *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error)
 }
@@ -203,6 +211,18 @@ func NewWorkerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(workerServiceMethods.ByName("GetBlob")),
 			connect.WithClientOptions(opts...),
 		),
+		findPrepared: connect.NewClient[v1.FindPreparedRequest, v1.FindPreparedResponse](
+			httpClient,
+			baseURL+WorkerServiceFindPreparedProcedure,
+			connect.WithSchema(workerServiceMethods.ByName("FindPrepared")),
+			connect.WithClientOptions(opts...),
+		),
+		sharePrepared: connect.NewClient[v1.SharePreparedRequest, v1.SharePreparedResponse](
+			httpClient,
+			baseURL+WorkerServiceSharePreparedProcedure,
+			connect.WithSchema(workerServiceMethods.ByName("SharePrepared")),
+			connect.WithClientOptions(opts...),
+		),
 		showDraft: connect.NewClient[v1.ShowDraftRequest, v1.ShowDraftResponse](
 			httpClient,
 			baseURL+WorkerServiceShowDraftProcedure,
@@ -228,6 +248,8 @@ type workerServiceClient struct {
 	isDescendant   *connect.Client[v1.IsDescendantRequest, v1.IsDescendantResponse]
 	putBlob        *connect.Client[v1.PutBlobRequest, v1.PutBlobResponse]
 	getBlob        *connect.Client[v1.GetBlobRequest, v1.GetBlobResponse]
+	findPrepared   *connect.Client[v1.FindPreparedRequest, v1.FindPreparedResponse]
+	sharePrepared  *connect.Client[v1.SharePreparedRequest, v1.SharePreparedResponse]
 	showDraft      *connect.Client[v1.ShowDraftRequest, v1.ShowDraftResponse]
 }
 
@@ -301,6 +323,16 @@ func (c *workerServiceClient) GetBlob(ctx context.Context, req *connect.Request[
 	return c.getBlob.CallServerStream(ctx, req)
 }
 
+// FindPrepared calls agentrun.v1.WorkerService.FindPrepared.
+func (c *workerServiceClient) FindPrepared(ctx context.Context, req *connect.Request[v1.FindPreparedRequest]) (*connect.Response[v1.FindPreparedResponse], error) {
+	return c.findPrepared.CallUnary(ctx, req)
+}
+
+// SharePrepared calls agentrun.v1.WorkerService.SharePrepared.
+func (c *workerServiceClient) SharePrepared(ctx context.Context, req *connect.Request[v1.SharePreparedRequest]) (*connect.Response[v1.SharePreparedResponse], error) {
+	return c.sharePrepared.CallUnary(ctx, req)
+}
+
 // ShowDraft calls agentrun.v1.WorkerService.ShowDraft.
 func (c *workerServiceClient) ShowDraft(ctx context.Context, req *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error) {
 	return c.showDraft.CallUnary(ctx, req)
@@ -337,6 +369,10 @@ type WorkerServiceHandler interface {
 	PutBlob(context.Context, *connect.ClientStream[v1.PutBlobRequest]) (*connect.Response[v1.PutBlobResponse], error)
 	// GetBlob streams a blob of the run's tree.
 	GetBlob(context.Context, *connect.Request[v1.GetBlobRequest], *connect.ServerStream[v1.GetBlobResponse]) error
+	// FindPrepared says whether another run of the namespace has done a step of set-up.
+	FindPrepared(context.Context, *connect.Request[v1.FindPreparedRequest]) (*connect.Response[v1.FindPreparedResponse], error)
+	// SharePrepared offers the outcome of a step that FindPrepared told the caller to do.
+	SharePrepared(context.Context, *connect.Request[v1.SharePreparedRequest]) (*connect.Response[v1.SharePreparedResponse], error)
 	// ShowDraft passes a draft to the run's viewers at this replica. It is not repeated.
 	ShowDraft(context.Context, *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error)
 }
@@ -432,6 +468,18 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(workerServiceMethods.ByName("GetBlob")),
 		connect.WithHandlerOptions(opts...),
 	)
+	workerServiceFindPreparedHandler := connect.NewUnaryHandler(
+		WorkerServiceFindPreparedProcedure,
+		svc.FindPrepared,
+		connect.WithSchema(workerServiceMethods.ByName("FindPrepared")),
+		connect.WithHandlerOptions(opts...),
+	)
+	workerServiceSharePreparedHandler := connect.NewUnaryHandler(
+		WorkerServiceSharePreparedProcedure,
+		svc.SharePrepared,
+		connect.WithSchema(workerServiceMethods.ByName("SharePrepared")),
+		connect.WithHandlerOptions(opts...),
+	)
 	workerServiceShowDraftHandler := connect.NewUnaryHandler(
 		WorkerServiceShowDraftProcedure,
 		svc.ShowDraft,
@@ -468,6 +516,10 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 			workerServicePutBlobHandler.ServeHTTP(w, r)
 		case WorkerServiceGetBlobProcedure:
 			workerServiceGetBlobHandler.ServeHTTP(w, r)
+		case WorkerServiceFindPreparedProcedure:
+			workerServiceFindPreparedHandler.ServeHTTP(w, r)
+		case WorkerServiceSharePreparedProcedure:
+			workerServiceSharePreparedHandler.ServeHTTP(w, r)
 		case WorkerServiceShowDraftProcedure:
 			workerServiceShowDraftHandler.ServeHTTP(w, r)
 		default:
@@ -533,6 +585,14 @@ func (UnimplementedWorkerServiceHandler) PutBlob(context.Context, *connect.Clien
 
 func (UnimplementedWorkerServiceHandler) GetBlob(context.Context, *connect.Request[v1.GetBlobRequest], *connect.ServerStream[v1.GetBlobResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.GetBlob is not implemented"))
+}
+
+func (UnimplementedWorkerServiceHandler) FindPrepared(context.Context, *connect.Request[v1.FindPreparedRequest]) (*connect.Response[v1.FindPreparedResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.FindPrepared is not implemented"))
+}
+
+func (UnimplementedWorkerServiceHandler) SharePrepared(context.Context, *connect.Request[v1.SharePreparedRequest]) (*connect.Response[v1.SharePreparedResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.SharePrepared is not implemented"))
 }
 
 func (UnimplementedWorkerServiceHandler) ShowDraft(context.Context, *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error) {
