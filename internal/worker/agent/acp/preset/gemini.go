@@ -1,5 +1,7 @@
 package preset
 
+import "agentrun.dev/agentrun/internal/protocol/workerenv"
+
 // geminiAskForShell has a pattern, without which Gemini CLI would still run the
 // commands that it takes to be safe.
 const geminiAskForShell = `[[rule]]
@@ -22,6 +24,8 @@ var gemini = Preset{
 		env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
 		// It would start a second copy of itself, only to enlarge its heap.
 		env["GEMINI_CLI_NO_RELAUNCH"] = "true"
+		// Its shell turns off git's system configuration, which has the run's identity and the way to its remotes.
+		env["GIT_CONFIG_PARAMETERS"] = "'include.path=" + workerenv.GitConfig + "'"
 		settings := object{
 			"general": object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
 			"privacy": object{"usageStatisticsEnabled": false},
