@@ -97,7 +97,7 @@ func TestACallIsDeniedAndTheNextApproved(t *testing.T) {
 
 	t.Log("A call is folded until it is clicked.")
 	p.holds(`!document.body.innerText.includes("second-2")`)
-	p.click(`.call:not(.setup):has(h3 + pre + h3) summary`)
+	p.click(`.call:not(.setup, .grey):has(h3 + pre + h3) summary`)
 	p.sees(".call[open]", "second-2")
 	p.holds(`!document.body.textContent.includes("first-2")`)
 }
