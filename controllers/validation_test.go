@@ -84,9 +84,10 @@ func TestOnlyCancelLimitsAndTheTTLMayBeEdited(t *testing.T) {
 		"model": "{provider: OpenAI, name: x}", "instructions": "x", "mcpServers": "[{name: x, command: [x]}]", "approvals": "{require: [x]}",
 		"workspace": "{setup: [x]}", "image": "x", "env": "[{name: x}]", "envFrom": "[{prefix: x}]", "resources": "{claims: [{name: x}]}",
 		"serviceAccountName": "x", "podTemplate": "{spec: {hostname: x}}", "idleOnCompleteSeconds": "1", "wait": "{idleTimeoutSeconds: 1}",
-		"onWorkerLoss": "End", "ttlSecondsAfterDone": "1", "limits": "{maxTurns: 1}",
+		"onWorkerLoss": "End", "ttlSecondsAfterDone": "1", "limits": "{maxTurns: 1}", "outputSchema": "{title: x}", "network": "{cloudMetadata: true}",
+		"files": "[{name: a, upload: x}]",
 	}
-	other := strings.NewReplacer("x]", "z]", "x}", "z}", "1", "2", "End", "Replace", "Self", "Tree")
+	other := strings.NewReplacer("x]", "z]", "x}", "z}", "1", "2", "End", "Replace", "Self", "Tree", "true", "false")
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[v1.AgentRunSpec]()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if field.Anonymous {
@@ -101,8 +102,10 @@ func TestOnlyCancelLimitsAndTheTTLMayBeEdited(t *testing.T) {
 			changed = "z"
 		}
 		with, without := "with-"+strings.ToLower(name), "without-"+strings.ToLower(name)
-		n.apply("AgentRun", with, name+": "+value)
-		n.apply("AgentRun", without, "")
+		// Files need a prompt.
+		rest := map[string]string{"files": "prompt: x, "}[name]
+		n.apply("AgentRun", with, rest+name+": "+value)
+		n.apply("AgentRun", without, rest)
 		must(t, n.patch("AgentRun", with, name+": "+value+", ttlSecondsAfterDone: 5"))
 		for _, err := range []error{n.patch("AgentRun", without, name+": "+value), n.patch("AgentRun", with, name+": "+changed), n.patch("AgentRun", with, name+": null")} {
 			if slices.Contains([]string{"cancel", "limits", "ttlSecondsAfterDone"}, name) {
@@ -181,7 +184,7 @@ func (s schema) check(t *testing.T, path string) {
 func TestEveryFieldHasADescriptionAndABound(t *testing.T) {
 	t.Parallel()
 	newNamespace(t)
-	if len(environment.CRDs) != 3 {
+	if len(environment.CRDs) != 7 {
 		t.Fatalf("found %d CRDs", len(environment.CRDs))
 	}
 	for _, crd := range environment.CRDs {

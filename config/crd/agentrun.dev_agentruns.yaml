@@ -1243,6 +1243,10 @@ spec:
               message: 'cannot be changed: create a new run'
               rule: 'has(self.wait) ? has(oldSelf.wait) && self.wait == oldSelf.wait
                 : !has(oldSelf.wait)'
+            - fieldPath: .network
+              message: 'cannot be changed: create a new run'
+              rule: 'has(self.network) ? has(oldSelf.network) && self.network == oldSelf.network
+                : !has(oldSelf.network)'
             - fieldPath: .onWorkerLoss
               message: 'cannot be changed: create a new run'
               rule: 'has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss

@@ -43,8 +43,12 @@ func startLlama(t *testing.T) (url string) {
 
 func TestARealModelCallsAToolIsWokenAndOutgrowsItsContext(t *testing.T) {
 	url := startLlama(t)
-	// The folder is in the system prompt. One for all APIs lets them share the server's prompt cache.
-	dir := t.TempDir()
+	// The folder is in the system prompt. With a random name, the model's answers would differ from run to run.
+	dir := filepath.Join(os.TempDir(), "agentrun-llama")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	// The model is too small to plan, so whatever it reads last names its next call.
 	const output, finish = "The build has started. Call wait_for_events.\n", `Call finish_task with the summary "The build passed".`
 	if err := os.WriteFile(filepath.Join(dir, "build.sh"), []byte("echo "+output), 0o600); err != nil {
