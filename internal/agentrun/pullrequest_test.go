@@ -72,7 +72,9 @@ func TestPullRequests(t *testing.T) {
 		},
 		"a run that its trigger has queued starts once that lets it": func(w *world) {
 			var r *run
-			w.together(func() { r = w.create("p").mark(metav1.ObjectMeta{Annotations: map[string]string{v1.QueuedAnnotation: "true"}}) })
+			w.together(func() {
+				r = w.create("p").mark(metav1.ObjectMeta{Annotations: map[string]string{v1.QueuedAnnotation: "true"}})
+			})
 			r.is(v1.PhasePending, v1.ReasonQueued).mark(metav1.ObjectMeta{}).boot().is(v1.PhaseInProgress)
 		},
 	}.check(t)

@@ -110,7 +110,7 @@ func TestFilesBranchesAndUnpushedCommitsOutliveThePod(t *testing.T) {
 			head -c 100000 /dev/urandom >'odd  näme'; chmod +x 'odd  näme'; ln -s /etc/passwd link
 			echo outside >../outside
 		else
-			test ! -e ignored; git push -q origin topic:agentrun/a
+			test -e ignored; git push -q origin topic:agentrun/a
 		fi
 		git log --format='%H %s' topic; git status --short --branch; cksum 'odd  näme'; stat -c %A 'odd  näme'; readlink link
 		cat ../outside /tmp/set-up`)

@@ -129,7 +129,7 @@ func TestKubectlGetShowsAWaitingTree(t *testing.T) {
 	expect.Equal(t, "the row", strings.Fields(row)[:5],
 		[]string{"p", "WaitingForEvents", "WaitingForEvents", "0/1", status.WatchdogDeadline.UTC().Format(time.RFC3339)})
 	header, row, _ = strings.Cut(ns.Kubectl("get", "agentruns", "p", "-o", "wide"), "\n")
-	expect.Equal(t, "the wide columns", fmt.Sprint(strings.Fields(header)[6:]), "[PARENT POD TOKENS MESSAGE]")
+	expect.Equal(t, "the wide columns", fmt.Sprint(strings.Fields(header)[6:]), "[PARENT POD TOKENS COST USER MESSAGE]")
 	expect.Text(t, "the wide row", row, status.Execution.PodName, "waiting for p-c")
 	expect.Equal(t, "the selected runs", ns.Kubectl("get", "agentruns", "-o", "name", "--field-selector", "spec.parent=p,status.phase=WaitingForEvents"),
 		"agentrun.agentrun.dev/p-c\n")

@@ -22,7 +22,7 @@ type shape struct {
 
 // fits checks that one of the shapes has all that value has. The stand-ins leave out what no client reads, so nothing is required.
 func fits(value gjson.Result, shapes []shape, path string) error {
-	kind := map[gjson.Type]string{gjson.String: "string", gjson.Number: "integer", gjson.True: "boolean", gjson.False: "boolean", gjson.JSON: "object"}[value.Type]
+	kind := map[gjson.Type]string{gjson.Null: "null", gjson.String: "string", gjson.Number: "integer", gjson.True: "boolean", gjson.False: "boolean", gjson.JSON: "object"}[value.Type]
 	if value.IsArray() {
 		kind = "array"
 	}

@@ -74,7 +74,7 @@ func parseSchedule(spec *v1.ScheduleTrigger) (*cron.SpecSchedule, error) {
 		return nil, fmt.Errorf("schedule.timeZone: %q is not a time zone: use a name such as Europe/Berlin", zone)
 	}
 	fields := strings.Fields(spec.Cron)
-	parsed, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.LenientSteps | cron.DowStepToSaturday).
+	parsed, err := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.LenientSteps | cron.DowStepToSaturday).
 		Parse("CRON_TZ=" + zone + " " + strings.Join(fields, " "))
 	times, ok := parsed.(*cron.SpecSchedule)
 	if err != nil || !ok {

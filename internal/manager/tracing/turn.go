@@ -150,6 +150,8 @@ func finishReason(response *pb.ModelResponse) string {
 		return "length"
 	case pb.ModelResponse_STOP_REFUSED:
 		return "content_filter"
+	case pb.ModelResponse_STOP_UNPARSED_CALL:
+		return "error"
 	}
 	for _, block := range response.GetBlocks() {
 		if block.GetToolUse() != nil {

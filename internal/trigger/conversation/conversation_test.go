@@ -167,7 +167,7 @@ func (w *world) posted(kind string) (bodies []string) {
 }
 
 func asPull(w *world, change func(*Pull)) {
-	w.Threads[0].Ref.Pull, w.Pull = true, &Pull{PullRequest: forge.PullRequest{Number: 1, State: forge.PullOpen, Branch: "topic", Head: "c0"}}
+	w.Threads[0].Pull, w.Pull = true, &Pull{PullRequest: forge.PullRequest{Number: 1, State: forge.PullOpen, Branch: "topic", Head: "c0"}}
 	change(w.Pull)
 	w.say(writer, "@app please")
 }

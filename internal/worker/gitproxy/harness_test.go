@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,7 +111,7 @@ func (f *forge) clone(t *testing.T, config *pb.Repository, edits ...func(*Option
 	a := &agent{t: t, proxy: startProxy(t, config, f.secret, edits...), dir: t.TempDir()}
 	env, err := remote.Configure(t.Context(), remote.Settings{Workspace: a.dir, StateDir: t.TempDir(), Proxy: a.proxy.Config(), Helper: a.proxy.options.Helper})
 	must(t, err)
-	a.env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "LC_ALL=C")
+	a.env = slices.Concat(env, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "LC_ALL=C"})
 	a.succeeds("git clone -q " + config.GetUrl() + " .")
 	return a
 }

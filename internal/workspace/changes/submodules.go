@@ -51,7 +51,7 @@ func (c *Changes) followGitFiles(ctx context.Context, entries []objects.Entry, c
 		own := findGitDir(entries, place, strings.TrimSpace(strings.TrimPrefix(text, "gitdir:")))
 		if common, isWorkTree := strings.CutSuffix(path.Dir(own), "/worktrees"); isWorkTree {
 			shared := slices.DeleteFunc(filesIn(entries, common), func(file objects.Entry) bool { return file.Path == "HEAD" })
-			contents[place].gitFiles = append(shared, filesIn(entries, own)...)
+			contents[place].gitFiles = slices.Concat(shared, filesIn(entries, own))
 			continue
 		}
 		contents[place].gitFiles = filesIn(entries, own)

@@ -89,7 +89,8 @@ func (k *Keeper) show(key string) string {
 	if name, inHome := strings.CutPrefix(key, homeRoot+"/"); inHome {
 		return strconv.Quote("~/" + name)
 	}
-	return strconv.Quote(filepath.Join(k.locate(key)))
+	root, name := k.locate(key)
+	return strconv.Quote(filepath.Join(root, name))
 }
 
 // list returns what is in the home folder and in the workspace's ignored paths. It passes

@@ -33,11 +33,11 @@ func TestTheBuiltInAgentTakesAnIssueToItsMergeAndWaitsWithNoPod(t *testing.T) {
 
 func TestAScriptTakesAnIssueToItsMergeOnEachForge(t *testing.T) {
 	t.Parallel()
-	for kind, start := range map[v1.ForgeType]func(testing.TB, string) *forgeserver.Repository{v1.ForgeGitHub: forgeserver.GitHub, v1.ForgeGitLab: forgeserver.GitLab} {
-		t.Run(string(kind), func(t *testing.T) {
+	for kind, start := range map[string]func(testing.TB, string) *forgeserver.Repository{"GitHub": forgeserver.GitHub, "GitLab": forgeserver.GitLab} {
+		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			ns := harness.New(t)
-			story.New(t, ns, kind, start(t, ns.Host)).Play(harness.Script(story.Script), undisturbed)
+			story.New(t, ns, v1.ForgeType(kind), start(t, ns.Host)).Play(harness.Script(story.Script), undisturbed)
 		})
 	}
 }

@@ -13,7 +13,7 @@ import (
 func TestSinceNamesADayInUTC(t *testing.T) {
 	now := time.Date(2027, 3, 10, 23, 0, 0, 0, time.FixedZone("", -5*3600))
 	for since, want := range map[string]string{
-		"7d": "2027-03-04", " 0d ": "2027-03-11", "12h": "2027-03-10", "2027-01-31": "2027-01-31",
+		"7d": "2027-03-04", "  0d  ": "2027-03-11", "12h": "2027-03-10", "2027-01-31": "2027-01-31",
 		"-1d": "", "-1h": "", "1w": "", "d": "", "": "", "2027-02-30": "",
 	} {
 		got, err := firstDay(since, now)
