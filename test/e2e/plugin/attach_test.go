@@ -41,7 +41,7 @@ func TestAttachGoesThroughEveryPhase(t *testing.T) {
 			term := u.terminal(size[0], size[1], "run", "Mend the build.", "--name", "a", "-t", "late", "--require-approval", "shell", "--attach")
 			term.shows("setting up", "○ Pending", `"late"`)
 			u.Template("late", model.Settings())
-			if screen := term.shows("set-up ended", "prompt: Mend the build.", "● In progress"); !strings.ContainsAny(screen, spinnerFrames) {
+			if screen := term.shows("set-up ended", "prompt (", "): Mend the build.", "● In progress"); !strings.ContainsAny(screen, spinnerFrames) {
 				t.Error("a working run shows no spinner")
 			}
 			close(thought)
@@ -57,14 +57,14 @@ func TestAttachGoesThroughEveryPhase(t *testing.T) {
 			term.press("C-o")
 
 			term.enter("Voilà, go on.")
-			term.shows("user: Voilà, go on.", "▲ Blocked", "Tabs or spaces?", "enter answer")
+			term.shows("): Voilà, go on.", "▲ Blocked", "Tabs or spaces?", "enter answer")
 			term.enter("Tabs.")
 			term.shows("✗ Error", "No luck.")
 			term.enter("Try again.")
 			term.shows("▲ Blocked", "rm -r vendor", "^n deny")
 			term.press("-l", "Keep it.")
 			term.press("C-n")
-			term.shows("denied: Keep it.", "✓ Success", "All mended.")
+			term.shows("denied (", "): Keep it.", "✓ Success", "All mended.")
 			term.enter("Now wait.")
 			term.shows("⧗ Waiting")
 			term.press("C-x")

@@ -170,7 +170,7 @@ func TestAHandoffWithoutASourceIsRefusedWithTheReason(t *testing.T) {
 		handoff      v1.Handoff
 		reason, text string
 	}{
-		"no-exchange": {v1.Handoff{FromRun: "silent"}, v1.ReasonNoExchange, "at least one exchange"},
+		"no-exchange": {v1.Handoff{FromRun: "silent"}, v1.ReasonNoExchange, "the conversation has not begun"},
 		"no-run":      {v1.Handoff{FromRun: "missing"}, v1.ReasonSourceNotFound, `"missing": it does not exist`},
 		"no-upload":   {v1.Handoff{Upload: "made-up"}, v1.ReasonSourceNotFound, "has expired"},
 	} {

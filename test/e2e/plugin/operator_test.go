@@ -31,7 +31,7 @@ func TestOperatorOutageIsNamedAndOutlasted(t *testing.T) {
 	following.exits(0, "said 1", "wake up", "said 2")
 	equal(t, following.out(), u.do("logs", "a"))
 	screen := term.shows("said 2", "✓ Success", "^c leave")
-	equal(t, strings.Count(screen, "user: wake up"), 1)
+	equal(t, strings.Count(screen, "): wake up"), 1)
 }
 
 func TestOperatorReplicasEachShowARunLive(t *testing.T) {

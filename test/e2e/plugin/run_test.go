@@ -37,7 +37,7 @@ func TestInitIsAllThatARunNeeds(t *testing.T) {
 	holds(t, u.do(append(setUp, keyFile)...), "secret/agentrun-model created", "default created")
 	holds(t, u.piping(modelserver.Key).do(append(setUp, "-")...), "agentrun-model unchanged", "default unchanged")
 	lacks(t, u.do("doctor"), "warn", "FAIL")
-	u.start("run", "What is six times seven?", "--wait").exits(0, "prompt: What is", "call shell", "result: 42", "agent: It is 42.", "ended with Success")
+	u.start("run", "What is six times seven?", "--wait").exits(0, "prompt (", "): What is", "call shell", "result: 42", "agent: It is 42.", "ended with Success")
 	holds(t, u.do("get"), "what-is-six-times-", "Success", "It is 42.")
 
 	withKey := u.with("ANTHROPIC_API_KEY=another-made-up-key")

@@ -56,10 +56,10 @@ func TestATreeCanBeListedSteeredAndCancelled(t *testing.T) {
 	equal(t, completer.do("logs", "p-c"), "p-c-fails\n:4\n")
 
 	rows, trees, notes := u.start("get", "-w").prints("p-d-asks"), u.start("tree", "p", "-w").prints("p-d-asks"), u.start("inbox", "-w").prints("p-d-asks")
-	holds(t, u.do("send", "p-d-asks", "CI is green", "--event"), "queued: the run needs an answer")
+	holds(t, u.do("send", "p-d-asks", "CI is green", "--event"), "queued: the run is waiting for an answer")
 	holds(t, u.piping("The first.\r\n").do("send", "p-d-asks", "--wait"), "delivered")
 	u.Succeeds("p-d-asks")
-	holds(t, u.do("logs", "p-d-asks"), "CI is green", "user: The first.\n")
+	holds(t, u.do("logs", "p-d-asks"), "CI is green", "user (", "): The first.\n")
 
 	holds(t, u.do("cancel", "p", "--dry-run=server"), "cancelled (server dry run)")
 	equal(t, u.Await("p").Spec.Cancel, "")
