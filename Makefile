@@ -44,8 +44,9 @@ dist: ## Write a release into dist/ [REGISTRY=...] [VERSION=...] [PLATFORMS='OS/
 test: ## Run the unit and envtest suites [TESTFLAGS=...]
 	assets=$$(hack/envtest-assets.sh) && KUBEBUILDER_ASSETS=$$assets go test ./... $(TESTFLAGS)
 
+# The crash test runs on one goroutine, and would take many minutes here.
 race: ## Run the race detector on the packages that start goroutines; needs a C compiler [TESTFLAGS=...]
-	assets=$$(hack/envtest-assets.sh) && KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race \
+	assets=$$(hack/envtest-assets.sh) && KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race -skip CrashesAfterAnyOneWrite \
 		$$(grep -rlE --include='*.go' '^\s+go [a-z]|\.Go\(' ./controllers ./internal | sed 's|/[^/]*$$||' | sort -u) $(TESTFLAGS)
 
 envtest-assets: ## Print the folder to use as KUBEBUILDER_ASSETS
