@@ -72,6 +72,7 @@ type Repository struct {
 	// depth, if set, clones only ref, with this many commits of its history.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
 	Depth *int32 `json:"depth,omitempty"`
 
 	// submodules says whether to clone the submodules too. The default is true.

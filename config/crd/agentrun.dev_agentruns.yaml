@@ -1077,6 +1077,7 @@ spec:
                           description: depth, if set, clones only ref, with this many
                             commits of its history.
                           format: int32
+                          maximum: 1000000
                           minimum: 1
                           type: integer
                         fetch:

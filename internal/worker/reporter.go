@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -33,6 +34,9 @@ type reporter struct {
 	// sending is a lock that can be given up on. It keeps older totals from
 	// overtaking newer ones.
 	sending chan struct{}
+	// Until containersUp, only trouble with the store is reported. Any other report
+	// would hide from the run's status why a container does not start.
+	containersUp atomic.Bool
 
 	mu        sync.Mutex
 	activity  string
@@ -63,8 +67,9 @@ func (r *reporter) run(ctx context.Context) error {
 		progress := r.progress()
 		r.mu.Lock()
 		unchanged := proto.Equal(progress, r.sent)
+		tooEarly := !r.containersUp.Load() && progress.GetActivity() == "" && r.sent.GetActivity() == ""
 		r.mu.Unlock()
-		if unchanged {
+		if unchanged || tooEarly {
 			continue
 		}
 		if _, err := r.report(ctx, &pb.ReportRequest{}); err != nil {

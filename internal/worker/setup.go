@@ -26,6 +26,7 @@ const (
 
 // setUp takes the run over, readies its workspace and agent, and tells the run.
 func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
+	w.keepRunning(func() error { return w.reporter.run(executionCtx) })
 	if err := w.takeOver(agentCtx); err != nil {
 		return err
 	}
@@ -46,8 +47,7 @@ func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
 	if err := w.connect(executionCtx, agentCtx); err != nil {
 		return err
 	}
-	// An earlier report would hide from the run's status why a container does not start.
-	w.keepRunning(func() error { return w.reporter.run(executionCtx) })
+	w.reporter.containersUp.Store(true)
 	if err := w.prepare(agentCtx); err != nil {
 		return err
 	}
