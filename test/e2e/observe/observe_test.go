@@ -181,7 +181,11 @@ func (s scene) treeIsOneTrace(root *v1.AgentRun) {
 		"create_agent patient-a > invoke_agent patient-a": 1,
 		"invoke_agent patient-a > chat scripted":          1,
 	}
-	s.Eventually("the last turn's span has arrived", func() bool { return s.collector.outline(root)["create_agent patient > invoke_agent patient"] >= 4 })
+	// Turns are read back side by side, so the child's spans may come after the parent's last.
+	s.Eventually("each run's last turn has arrived", func() bool {
+		got := s.collector.outline(root)
+		return got["create_agent patient > invoke_agent patient"] >= 4 && got["create_agent patient-a > invoke_agent patient-a"] >= 1
+	})
 	if got := s.collector.outline(root); !maps.Equal(got, want) {
 		s.t.Errorf("the trace has %v, want %v", got, want)
 	}
