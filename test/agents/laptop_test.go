@@ -18,7 +18,7 @@ import (
 
 func TestClaudeCodeOnALaptopHandsItsWorkingCopyToTheCluster(t *testing.T) {
 	forAgents(t, agents.All[:1], func(t *trial) {
-		t.ns.Template("default", harness.Script(`cd app; tr a-z A-Z <draft.txt >shout.txt; agentrun finish "Shouted."`))
+		t.ns.Template("default", harness.Script(`tr a-z A-Z <draft.txt >shout.txt; agentrun finish "Shouted."`))
 		started := regexp.MustCompile(`Started the run (\S+)\.`)
 		t.model = t.ns.Model(t.API, ms.ForAgent(func(request *ms.Request) ms.Reply {
 			said := agents.Conversation(request)
