@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -54,7 +53,7 @@ func (u user) inClone() (user, v1.Repository) {
 
 // withSession gives the folder a session that a real tool once wrote, with another first prompt.
 func (u user) withSession(tool, sample, prompt string) {
-	content, err := os.ReadFile(filepath.Join("..", "..", "..", "internal", "handoff", "conversation", "testdata", tool+"-"+sample+".jsonl"))
+	content, err := os.ReadFile(harness.InRepository("internal/plugin/handoff/conversation/testdata/" + tool + "-" + sample + ".jsonl"))
 	must(u.t, err)
 	file := u.file(strings.NewReplacer("/home/user/project", u.dir, "Write a greeting.", prompt).Replace(string(content)))
 	folder := map[string]string{"claude": "~/.claude/projects/p", "codex": "~/.codex/sessions/2027/01/02"}[tool]
