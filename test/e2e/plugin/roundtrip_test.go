@@ -108,7 +108,7 @@ func TestAHandoffThatCannotWorkNamesTheCauseAndLeavesNoRun(t *testing.T) {
 	handoff := []string{"handoff", "--from", "claude", "--name", "a", "go"}
 	u.refused(`"missing" not found`, append(handoff, "--template", "missing")...)
 	u.refused("no operator has started", append(handoff, "--operator-namespace", u.Name)...)
-	u.refused("hand off with --standalone", handoff...)
+	u.refused("try again with --standalone", handoff...)
 
 	name, token := u.account("onlooker")
 	onlooker := u.as(&clientcmdapi.AuthInfo{Token: token})
