@@ -43,7 +43,7 @@ func (b *bench) appender(ctx context.Context, gateway agentrunv1connect.WorkerSe
 	if err != nil {
 		return nil, err
 	}
-	token, err := b.kubectl(ctx, "exec", run.Status.Execution.PodName, "--", "cat", workerenv.TokenFile)
+	token, err := b.kubectl(ctx, "exec", run.Status.Execution.PodName, "--container", "worker", "--", "cat", workerenv.TokenFile)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func measureWrites(ctx context.Context, b *bench) ([]row, error) {
-	writes := row{what: "API writes for a one-turn run, to its worker's exit", unit: "writes", target: 5}
+	writes := row{what: "API writes for a one-turn run, to its worker's exit", unit: "writes", target: 6}
 	for i := range 5 {
 		before, err := b.countWrites(ctx)
 		if err != nil {

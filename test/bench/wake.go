@@ -25,7 +25,7 @@ func measureWake(ctx context.Context, b *bench) ([]row, error) {
 	if _, err := b.startWaiting(ctx, run); err != nil {
 		return nil, err
 	}
-	return compare(row{what: "message → model request", baseline: "write", target: 3}, 100, afterWrite, func(i int) (time.Duration, error) {
+	return compare(row{what: "message → model request", baseline: "write", target: 2.4}, 100, afterWrite, func(i int) (time.Duration, error) {
 		took, err := b.timeWake(ctx, model)
 		if err == nil {
 			_, err = b.awaitRun(ctx, run.Name, waitingAfter(i+2))
@@ -63,7 +63,7 @@ func measureFinish(ctx context.Context, b *bench) ([]row, error) {
 	if err := b.Create(ctx, run); err != nil {
 		return nil, err
 	}
-	return compare(row{what: "child's finish_task → parent's model request", baseline: "write", target: 5}, children, afterWrite,
+	return compare(row{what: "child's finish_task → parent's model request", baseline: "write", target: 4}, children, afterWrite,
 		func(int) (time.Duration, error) {
 			start := time.Now()
 			send(ctx, childAnswers, struct{}{})
