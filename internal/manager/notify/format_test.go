@@ -2,6 +2,7 @@ package notify
 
 import (
 	"encoding/json"
+	"errors"
 	"html"
 	"strings"
 	"testing"
@@ -106,5 +107,23 @@ func TestRetryAfterIsSecondsOrADateUpToAnHour(t *testing.T) {
 		if got := retryAfter(header, now); got != want {
 			t.Errorf("%q: got %v, want %v", header, got, want)
 		}
+	}
+}
+
+func TestANotificationNamesWhoStartedItsRun(t *testing.T) {
+	started := question("Which?")
+	started.user = "<dev>"
+	hook, err := receiverSpec{}.webhook()
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, body, bodyErr := hook.encode(time.Now(), started)
+	_, message, err := slack{}.encode(time.Now(), started)
+	var decoded struct{ Data struct{ User string } }
+	if err := errors.Join(bodyErr, err, json.Unmarshal(body, &decoded)); err != nil {
+		t.Fatal(err)
+	}
+	if decoded.Data.User != "<dev>" || !strings.Contains(string(message), "started by ") || !strings.Contains(string(message), "lt;dev") {
+		t.Errorf("got %s\nand %s", body, message)
 	}
 }
