@@ -19,7 +19,6 @@ import (
 	"agentrun.dev/agentrun/internal/sandbox/machine"
 	"agentrun.dev/agentrun/internal/sandbox/sessionfiles"
 	"agentrun.dev/agentrun/internal/secret"
-	"agentrun.dev/agentrun/internal/system/memory"
 	"agentrun.dev/agentrun/internal/workspace"
 )
 
@@ -71,7 +70,6 @@ func Serve(conn net.Conn, options Options) {
 		sandboxapi.SaveSession.Handle(worker, s.saveSession)
 		sandboxapi.RestoreSession.Handle(worker, s.restoreSession)
 		sandboxapi.PlaceSession.HandleStream(worker, s.placeSession)
-		sandboxapi.ReleaseMemory.Handle(worker, releaseMemory)
 		sandboxapi.Log.HandleStream(worker, s.log)
 	})
 }
@@ -136,9 +134,4 @@ func (s *sandbox) readText(_ context.Context, request sandboxapi.ReadTextRequest
 func (s *sandbox) log(_ context.Context, _ sandboxapi.None, streams sandboxapi.Streams) (sandboxapi.None, error) {
 	_, err := io.Copy(s.Log, streams.In)
 	return sandboxapi.None{}, err
-}
-
-func releaseMemory(context.Context, sandboxapi.None) (sandboxapi.None, error) {
-	memory.Release()
-	return sandboxapi.None{}, nil
 }

@@ -5,18 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
-	"agentrun.dev/agentrun/internal/system/memory"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
-const (
-	// releaseMemoryAfter keeps the collection out of the way of a quick wake.
-	releaseMemoryAfter = time.Second
-	// askAgainAfter spaces out requests to leave that the run refuses without
-	// moving on.
-	askAgainAfter = time.Second
-)
+// askAgainAfter spaces out requests to leave that the run refuses without moving on.
+const askAgainAfter = time.Second
 
 // follow does what the run's state says, until the execution ends.
 func (w *worker) follow(executionCtx, agentCtx context.Context) error {
@@ -34,11 +27,6 @@ func (w *worker) obey(executionCtx, agentCtx context.Context, state *pb.RunState
 	stateCtx, cancel := w.while(agentCtx, state)
 	defer w.tendResident(executionCtx, stateCtx, state)()
 	defer cancel()
-	if state.GetMode() != pb.RunState_MODE_TURN {
-		// If the sandbox is gone, the execution ends by another way.
-		release := func() { _, _ = sandboxapi.ReleaseMemory.Call(stateCtx, w.sandboxes.Agent, sandboxapi.None{}) }
-		defer time.AfterFunc(releaseMemoryAfter, release).Stop()
-	}
 
 	var err error
 	switch state.GetMode() {
@@ -74,10 +62,8 @@ func sameStep(a, b *pb.RunState) bool {
 	return a.GetMode() == b.GetMode() && a.GetTurn() == b.GetTurn() && a.GetAwaitsApproval() == b.GetAwaitsApproval()
 }
 
-// rest blocks in as little memory as it can, and reports whether alarm rang
-// before ctx ended.
+// rest blocks, and reports whether alarm rang before ctx ended.
 func rest(ctx context.Context, alarm <-chan time.Time) bool {
-	defer time.AfterFunc(releaseMemoryAfter, memory.Release).Stop()
 	select {
 	case <-alarm:
 		return true

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"agentrun.dev/agentrun/internal/protocol/transcript"
-	"agentrun.dev/agentrun/internal/system/memory"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
@@ -42,7 +41,6 @@ func (w *worker) tendResident(executionCtx, stateCtx context.Context, state *pb.
 		}
 		if (!state.GetAwaitsApproval() || !resident.HoldsRequest()) && rest(stateCtx, stop) {
 			w.suspendAgent(executionCtx)
-			memory.Release()
 		}
 	}()
 	return func() { <-done }

@@ -52,8 +52,6 @@ var (
 	RestoreSession = Method[Session, None]{"restore-session"}
 	// PlaceSession writes the call's input as one of those files.
 	PlaceSession = Method[Session, None]{"place-session"}
-	// ReleaseMemory gives back what the sandbox has used for work that is over.
-	ReleaseMemory = Method[None, None]{"release-memory"}
 	// Log copies the call's input to the container's log, where kubectl logs looks.
 	Log = Method[None, None]{"log"}
 )
