@@ -113,7 +113,7 @@ func TestRetryAfterIsSecondsOrADateUpToAnHour(t *testing.T) {
 func TestANotificationNamesWhoStartedItsRun(t *testing.T) {
 	started := question("Which?")
 	started.user = "<dev>"
-	hook, err := receiverSpec{}.webhook()
+	hook, err := receiverSpec{SigningKeys: []string{signingKey}}.webhook()
 	if err != nil {
 		t.Fatal(err)
 	}
