@@ -9,13 +9,6 @@ import (
 	"github.com/gorilla/websocket"
 )
 
-const (
-	// restFactor times the cost of a frame is the pause after it, so a busy cluster can't use up a core.
-	restFactor = 3
-	minRest    = 8 * time.Millisecond
-	maxRest    = 250 * time.Millisecond
-)
-
 // Each tab has a WebSocket, since a browser allows only six plain streams to a server.
 var upgrader = websocket.Upgrader{Subprotocols: []string{"agentrun"}}
 
@@ -81,6 +74,7 @@ func (d *Dashboard) serveLive(w http.ResponseWriter, r *http.Request, open func(
 func (v *visit) show(render page, socket *websocket.Conn) {
 	var shown template.HTML
 	var sent time.Time
+	var frames pace
 	for v.ctx.Err() == nil {
 		changed, began := v.Board.Changed(), time.Now()
 		content := render(began)
@@ -94,7 +88,7 @@ func (v *visit) show(render page, socket *websocket.Conn) {
 				return
 			}
 		}
-		v.awaitNews(changed, min(max(restFactor*time.Since(began), minRest), maxRest))
+		v.awaitNews(changed, frames.restAfter(time.Since(began), time.Now()))
 	}
 }
 

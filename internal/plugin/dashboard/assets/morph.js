@@ -30,14 +30,37 @@ function morphChildren(parent, source) {
   const existing = keyed(parent);
   const wanted = keyed(source);
   for (const [key, node] of existing) if (!wanted.has(key)) node.remove();
+  const staying = stayingElements(existing, wanted);
   let place = parent.firstChild;
   for (const [key, model] of wanted) {
     const node = existing.get(key) ?? model;
     if (node !== model) morphNode(node, model);
-    // Moving a node takes the focus from it, so the others move around it.
-    if (node === place || node.contains(document.activeElement)) place = node.nextSibling;
+    if (node === place || staying.has(node)) place = node.nextSibling;
     else parent.insertBefore(node, place);
   }
+}
+
+// An element that moves is styled and laid out anew, and loses the focus and its scroll position.
+// So the most elements that are in order already stay, the focused one among them, and the others move around them.
+function stayingElements(existing, wanted) {
+  const indexes = new Map([...existing.keys()].map((key, index) => [key, index]));
+  const kept = [...wanted.keys()].map((key) => ({ node: existing.get(key), index: indexes.get(key) })).filter(({ node }) => node instanceof Element);
+  const focused = kept.findIndex(({ node }) => node.contains(document.activeElement));
+  const candidates = focused < 0 ? kept : kept.filter(({ index }, i) => (i < focused) === (index < kept[focused].index));
+  return new Set(longestIncreasing(candidates).map(({ node }) => node));
+}
+
+// Returns the longest subsequence of items whose indexes increase.
+function longestIncreasing(items) {
+  // ends[n] is the chain of n + 1 items that ends in the lowest index.
+  const ends = [];
+  for (const item of items) {
+    const length = ends.findLastIndex((end) => end.item.index < item.index) + 1;
+    ends[length] = { item, before: ends[length - 1] };
+  }
+  const longest = [];
+  for (let link = ends.at(-1); link; link = link.before) longest.push(link.item);
+  return longest.reverse();
 }
 
 function morphNode(node, model) {
