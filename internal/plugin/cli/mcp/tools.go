@@ -13,6 +13,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/display"
 	"agentrun.dev/agentrun/internal/plugin/cli/cancel"
 	"agentrun.dev/agentrun/internal/plugin/cli/collect"
 	"agentrun.dev/agentrun/internal/plugin/cli/run"
@@ -105,7 +106,7 @@ func (t tools) wait(ctx context.Context, a waitArguments) (string, error) {
 		defer stop()
 	}
 	found, err = follow.Runs(cluster).One(ctx, found, func(run *v1.AgentRun) bool {
-		return agentrun.Finished(run) || run.Status.Phase == v1.PhaseBlocked || run.Status.Obstacle != nil
+		return agentrun.Finished(run) || display.NeedsPerson(run)
 	})
 	if err != nil && ctx.Err() == nil {
 		return "", err
