@@ -33,7 +33,7 @@ func (w *worker) placeFile(ctx context.Context, input *pb.Input, file *pb.Attach
 	}
 	content, err := w.Gateway.GetAttachment(ctx, file.GetId())
 	if client.Refused(err, connect.CodeNotFound) {
-		// It came with a conversation that this run took over.
+		// It came with a conversation that was uploaded, and stayed behind.
 		return nil
 	}
 	if err != nil {

@@ -51,6 +51,10 @@ func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
 	if err := w.prepare(agentCtx); err != nil {
 		return err
 	}
+	// A pod that is brought back for a shell has no turn that would place them.
+	if err := w.placeFiles(agentCtx); err != nil {
+		return err
+	}
 	w.explainLoss()
 	w.record(&pb.Entry{Kind: &pb.Entry_SetupPhaseEnded{SetupPhaseEnded: &pb.SetupPhaseEnded{}}})
 	if err := w.journal.Flush(agentCtx); err != nil {

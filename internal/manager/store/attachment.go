@@ -58,7 +58,7 @@ func (s *Store) AttachmentNamespaces(ctx context.Context) ([]string, error) {
 func (s *Store) keepAttachments(ctx context.Context, run Owner, inputs []*pb.Input) error {
 	for _, input := range inputs {
 		for _, file := range input.GetFiles() {
-			err := s.keepAttachment(ctx, run, file.GetId())
+			err := s.keepAttachment(ctx, s.waitingKey(run.Namespace, file.GetId()), run, file.GetId())
 			if file.Missing = errors.Is(err, ErrNoAttachment); err != nil && !file.Missing {
 				return fmt.Errorf("keeping the file %s: %w", file.GetName(), err)
 			}
@@ -67,10 +67,24 @@ func (s *Store) keepAttachments(ctx context.Context, run Owner, inputs []*pb.Inp
 	return nil
 }
 
-func (s *Store) keepAttachment(ctx context.Context, run Owner, id string) error {
+// inheritAttachments gives a run the files of a conversation that it takes over.
+func (s *Store) inheritAttachments(ctx context.Context, source, run Owner) error {
+	ids, err := listNames[string](ctx, s.bucket, s.key(source, attachmentFolder))
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if err := s.keepAttachment(ctx, s.key(source, attachmentFolder, id), run, id); err != nil {
+			return fmt.Errorf("copying the file %s: %w", id, err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) keepAttachment(ctx context.Context, sourceKey string, run Owner, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, attachmentTimeout)
 	defer cancel()
-	return s.readAttachment(ctx, s.waitingKey(run.Namespace, id), id, func(content io.Reader) error {
+	return s.readAttachment(ctx, sourceKey, id, func(content io.Reader) error {
 		return ignoreExisting(s.bucket.Create(ctx, s.key(run, attachmentFolder, id), content))
 	})
 }

@@ -87,14 +87,17 @@ func (s *Store) carryOut(ctx context.Context, run Owner, plan *pb.HandoffPlan) (
 			return nil, err
 		}
 	}
-	receipt.Segments, err = s.copyTranscript(ctx, run, plan)
+	source := Owner{Namespace: run.Namespace, UID: types.UID(plan.GetTranscriptOwner())}
+	if err := s.inheritAttachments(ctx, source, run); err != nil {
+		return nil, err
+	}
+	receipt.Segments, err = s.copyTranscript(ctx, source, run, plan)
 	return receipt, err
 }
 
 // copyTranscript returns how many segments the copy has. Encoded segments are
 // joined end to end, which keeps their entries byte for byte.
-func (s *Store) copyTranscript(ctx context.Context, run Owner, plan *pb.HandoffPlan) (int64, error) {
-	source := Owner{Namespace: run.Namespace, UID: types.UID(plan.GetTranscriptOwner())}
+func (s *Store) copyTranscript(ctx context.Context, source, run Owner, plan *pb.HandoffPlan) (int64, error) {
 	var joined []byte
 	number := int64(1)
 	left := plan.GetSegments()

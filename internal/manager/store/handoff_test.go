@@ -62,6 +62,10 @@ func TestAHandoffMakesTheSameWholeCopyAfterACrashAtAnyWrite(t *testing.T) {
 		for i, text := range []string{"a", "b", strings.Repeat("c", 1<<20), "the source went on"} {
 			must(t, whole.AppendSegment(ctx, source, int64(i+1), said(text)))
 		}
+		attached, err := whole.AddAttachment(ctx, "ns", strings.NewReader("attached"), time.Now())
+		must(t, err)
+		_, err = whole.AddInputs(ctx, source, "", []*pb.Input{{Files: []*pb.Attachment{{Name: "build.log", Id: attached}}}})
+		must(t, err)
 		makePlan := func() (*pb.HandoffPlan, error) { return plan, nil }
 		_, err = store.New(&dyingBucket{bucket, writes}, "cluster", limits).HandOver(ctx, run, makePlan)
 		if crashed = err != nil; writes > 0 {
@@ -80,8 +84,8 @@ func TestAHandoffMakesTheSameWholeCopyAfterACrashAtAnyWrite(t *testing.T) {
 			}
 		}
 		manifest, err := whole.Manifest(ctx, run, receipt.GetCheckpoint())
-		must(t, errors.Join(err, whole.CopyBlob(ctx, run, pack, &copied), whole.CopyBlob(ctx, run, session, &copied)))
-		if copied.String() != "abc!packsession" || manifest.GetMergeLog() != "" || receipt.GetSegments() != 2 {
+		must(t, errors.Join(err, whole.CopyBlob(ctx, run, pack, &copied), whole.CopyBlob(ctx, run, session, &copied), whole.CopyAttachment(ctx, run, attached, &copied)))
+		if copied.String() != "abc!packsessionattached" || manifest.GetMergeLog() != "" || receipt.GetSegments() != 2 {
 			t.Errorf("after a crash at write %d the copy is %q, with %v and %v", writes, copied.String(), manifest, receipt)
 		}
 	}
