@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -53,7 +52,8 @@ func (r runView) Path() string    { return RunPath(r.Namespace, r.Name) }
 func (r runView) Phase() v1.Phase { return display.Phase(r.AgentRun) }
 func (r runView) Badge() v1.Phase { return display.Badge(r.AgentRun) }
 func (r runView) Detail() string  { return display.DetailWith(r.AgentRun, markdown.Plain) }
-func (r runView) Tokens() string  { return display.Tokens(r.Status.Usage) }
+func (r runView) Tokens() string  { return display.Tokens(display.Usage(r.AgentRun)) }
+func (r runView) Cost() string    { return display.Cost(display.Usage(r.AgentRun).Cost) }
 func (r runView) Age() string     { return r.Since(r.CreationTimestamp.Time) }
 
 func (r runView) Since(at time.Time) string {
@@ -107,11 +107,6 @@ func (r runView) Below() *v1.AgentRun {
 		return nil
 	}
 	return r.Needy[0]
-}
-
-// Cost is the run's own, or that of its tree if it has one.
-func (r runView) Cost() string {
-	return display.Cost(cmp.Or(r.Status.TreeUsage.Cost, r.Status.Usage.Cost))
 }
 
 func (r runView) User() string                        { return agentrun.User(r.AgentRun) }

@@ -24,12 +24,13 @@ type getter struct {
 	*listing.Listing
 	table *output.Table
 	// shown holds each run's last row, so that a watch repeats none.
-	shown map[client.ObjectKey][]string
+	shown  map[client.ObjectKey][]string
+	family family
 }
 
 // Command returns the verb.
 func Command(s *session.Session) *cobra.Command {
-	g := &getter{shown: map[client.ObjectKey][]string{}}
+	g := &getter{shown: map[client.ObjectKey][]string{}, family: newFamily()}
 	command := &cobra.Command{
 		Use:     "get [RUN...]",
 		Aliases: []string{"list", "ls"},
@@ -62,7 +63,10 @@ func (g *getter) run(ctx context.Context, args []string) error {
 	case len(named) == 1 && !g.Watch && !g.Tabular():
 		return g.Format.Print(g.Out, named[0])
 	case len(named) > 0 && !g.Watch:
-		return g.print(named, nil)
+		if g.Tabular() {
+			err = g.family.addTrees(ctx, query.Cluster, named)
+		}
+		return errors.Join(err, g.print(named, nil))
 	case len(named) == 1:
 		query.Options = follow.Only(client.ObjectKeyFromObject(named[0]))
 	}
@@ -70,6 +74,9 @@ func (g *getter) run(ctx context.Context, args []string) error {
 		return len(named) > 0 && !slices.ContainsFunc(named, func(n *v1.AgentRun) bool { return n.Name == run.Name })
 	}
 	return g.Each(ctx, query, func(update follow.Update[*v1.AgentRun]) error {
+		if above := g.family.apply(update); g.Watch && g.Tabular() {
+			update.Changed = append(update.Changed, above...)
+		}
 		return g.print(slices.DeleteFunc(update.Changed, unnamed), slices.DeleteFunc(update.Deleted, unnamed))
 	})
 }
@@ -90,14 +97,14 @@ func (g *getter) print(changed, deleted []*v1.AgentRun) error {
 }
 
 func (g *getter) printRows(changed, deleted []*v1.AgentRun) error {
-	now, needs := time.Now(), display.NeedsAmong(changed)
+	now, needs := time.Now(), g.family.needs()
 	var rows [][]string
 	for _, run := range deleted {
 		delete(g.shown, client.ObjectKeyFromObject(run))
 		rows = append(rows, g.row(run, listing.Age(run.CreationTimestamp, now), "deleted"))
 	}
 	for _, run := range changed {
-		if !g.Watch || g.isNews(run) {
+		if !g.Watch || g.isNews(run, needs) {
 			rows = append(rows, g.row(run, listing.Age(run.CreationTimestamp, now), g.Detail(run, needs, now)))
 		}
 	}
@@ -111,8 +118,8 @@ func (g *getter) printRows(changed, deleted []*v1.AgentRun) error {
 }
 
 // isNews reports whether a run's row differs from its last in more than the time that has passed.
-func (g *getter) isNews(run *v1.AgentRun) bool {
-	key, row := client.ObjectKeyFromObject(run), g.row(run, "", g.Detail(run, nil, run.CreationTimestamp.Time))
+func (g *getter) isNews(run *v1.AgentRun, needs display.Needs) bool {
+	key, row := client.ObjectKeyFromObject(run), g.row(run, "", g.Detail(run, needs, run.CreationTimestamp.Time))
 	defer func() { g.shown[key] = row }()
 	return !slices.Equal(g.shown[key], row)
 }

@@ -9,15 +9,15 @@ import (
 	"agentrun.dev/agentrun/internal/display"
 )
 
-// Detail is the last cell of a run's row. Who needs a person, the deadline of a
-// wait and pull requests come first, where they are never cut.
+// Detail is the last cell of a run's row. A narrow terminal cuts its end, so who needs
+// a person comes first, and then pull requests and the deadline of a wait.
 func (l *Listing) Detail(run *v1.AgentRun, needs display.Needs, now time.Time) string {
 	detail := display.Detail(run)
-	for _, pull := range slices.Backward(display.PullRequests(run)) {
-		detail = l.Terminal.Paint(pull.Colour, "["+pull.Label+"]") + " " + detail
-	}
 	if until := display.Until(run, now); until != "" {
 		detail = "until " + until + ", " + detail
+	}
+	for _, pull := range slices.Backward(display.PullRequests(run)) {
+		detail = l.Terminal.Paint(pull.Colour, "["+pull.Label+"]") + " " + detail
 	}
 	needy, mark := needs.Of(run), display.NeedsLabel
 	switch {

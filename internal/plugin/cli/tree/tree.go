@@ -17,6 +17,7 @@ import (
 	"agentrun.dev/agentrun/internal/plugin/cli/listing"
 	"agentrun.dev/agentrun/internal/plugin/cli/output"
 	"agentrun.dev/agentrun/internal/plugin/cli/session"
+	"agentrun.dev/agentrun/internal/plugin/follow"
 )
 
 // redrawInterval is the least time between two drawings of a watched tree.
@@ -66,7 +67,7 @@ func (d *drawer) run(ctx context.Context, args []string) error {
 	case d.Watch:
 		return query.Snapshots(ctx, redrawInterval, d.draw)
 	case d.root.Name != "":
-		runs, err = descend(ctx, query.Cluster, d.root)
+		runs, err = follow.Tree(ctx, query.Cluster, d.root)
 	default:
 		runs, err = query.List(ctx)
 	}
@@ -129,12 +130,9 @@ func (d *drawer) makeRoom() (err error) {
 }
 
 func (d *drawer) addRows(rows [][]string, tree display.Tree, branch, trunk string, now time.Time) [][]string {
-	run, usage := tree.Run, tree.Run.Status.Usage
-	if len(run.Status.Children) > 0 {
-		usage = run.Status.TreeUsage
-	}
+	run := tree.Run
 	rows = append(rows, d.Row(run, branch+run.Name, d.Terminal.Phase(display.Badge(run)), run.Status.ChildrenDone,
-		display.Tokens(usage), listing.Age(run.CreationTimestamp, now), d.Detail(run, d.needs, now)))
+		display.Tokens(display.Usage(run)), listing.Age(run.CreationTimestamp, now), d.Detail(run, d.needs, now)))
 	for i, child := range tree.Children {
 		if i < len(tree.Children)-1 {
 			rows = d.addRows(rows, child, trunk+"├─", trunk+"│ ", now)

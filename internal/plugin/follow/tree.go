@@ -1,4 +1,4 @@
-package tree
+package follow
 
 import (
 	"context"
@@ -8,16 +8,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/plugin/follow"
 )
 
 // maxQuestions is how many runs are asked for their children before it is cheaper to list them all.
 const maxQuestions = 64
 
-// descend returns at least a run and its descendants. A small tree costs
+// Tree returns at least a run and its descendants. A small tree costs
 // the same however many other runs its namespace holds.
-func descend(ctx context.Context, cluster client.WithWatch, root client.ObjectKey) (runs []*v1.AgentRun, err error) {
-	level, err := follow.Runs(cluster, follow.Only(root)...).List(ctx)
+func Tree(ctx context.Context, cluster client.WithWatch, root client.ObjectKey) (runs []*v1.AgentRun, err error) {
+	level, err := Runs(cluster, Only(root)...).List(ctx)
 	for len(level) > 0 && err == nil {
 		runs = append(runs, level...)
 		expected := len(runs)
@@ -25,13 +24,13 @@ func descend(ctx context.Context, cluster client.WithWatch, root client.ObjectKe
 			expected += len(run.Status.Children)
 		}
 		if expected > maxQuestions {
-			return follow.Runs(cluster, client.InNamespace(root.Namespace)).List(ctx)
+			return Runs(cluster, client.InNamespace(root.Namespace)).List(ctx)
 		}
 		var group errgroup.Group
 		children := make([][]*v1.AgentRun, len(level))
 		for i, run := range level {
 			group.Go(func() (err error) {
-				children[i], err = follow.Children(cluster, run).List(ctx)
+				children[i], err = Children(cluster, run).List(ctx)
 				return err
 			})
 		}

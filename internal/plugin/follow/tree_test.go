@@ -1,15 +1,15 @@
-package tree
+package follow
 
 import (
 	"fmt"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/plugin/cli/session"
 )
 
 func TestASmallTreeIsReadAloneAndALargeOneWithItsNamespace(t *testing.T) {
@@ -17,7 +17,11 @@ func TestASmallTreeIsReadAloneAndALargeOneWithItsNamespace(t *testing.T) {
 	for i := range maxQuestions {
 		parents[fmt.Sprint("w", i)] = "wide"
 	}
-	builder := fake.NewClientBuilder().WithScheme(session.Scheme()).
+	scheme := runtime.NewScheme()
+	if err := v1.AddToScheme(scheme); err != nil {
+		t.Fatal(err)
+	}
+	builder := fake.NewClientBuilder().WithScheme(scheme).
 		WithIndex(&v1.AgentRun{}, "metadata.name", func(run client.Object) []string { return []string{run.GetName()} }).
 		WithIndex(&v1.AgentRun{}, "spec.parent", func(run client.Object) []string { return []string{run.(*v1.AgentRun).Spec.Parent} })
 	for name, parent := range parents {
@@ -25,7 +29,7 @@ func TestASmallTreeIsReadAloneAndALargeOneWithItsNamespace(t *testing.T) {
 	}
 	cluster := builder.Build()
 	for root, want := range map[string]int{"small": 4, "a": 2, "ring": 2, "none": 0, "wide": len(parents)} {
-		if runs, err := descend(t.Context(), cluster, client.ObjectKey{Namespace: "ns", Name: root}); err != nil || len(runs) != want {
+		if runs, err := Tree(t.Context(), cluster, client.ObjectKey{Namespace: "ns", Name: root}); err != nil || len(runs) != want {
 			t.Errorf("%s: got %d runs and %v, want %d", root, len(runs), err, want)
 		}
 	}
