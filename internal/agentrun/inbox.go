@@ -89,13 +89,15 @@ func (d *decision) read(message *v1.AgentMessage) (number int64, refusal string)
 	stored := cmp.Or(d.StoredInputs[id], d.StoredInputs[inputID(message)])
 	input := &pb.Input{Id: inputID(message), Kind: pb.Input_KIND_MESSAGE, From: spec.From, Text: spec.Text,
 		User: cmp.Or(message.Status.User, User(message)), Interrupt: spec.Interrupt, Files: attachments(spec.Files)}
+	// A trigger's reply to a question that is no longer open counts as an event, since its author would never learn of a refusal.
+	late, revives := spec.Answers != "" && !d.awaitsAnswer(spec.Answers), message.Annotations[v1.RevivesAnnotation] != ""
 
 	switch {
 	case id == rejectedID:
 		return 0, v1.ReasonRejectedBeforeRestore
 	case stored > 0:
 		return stored, ""
-	case spec.Answers != "" && !d.awaitsAnswer(spec.Answers):
+	case late && !revives:
 		return 0, v1.ReasonNoSuchQuestion
 	case spec.Approval != nil:
 		if !d.awaitsApproval(spec.Approval.ID) {
@@ -104,7 +106,7 @@ func (d *decision) read(message *v1.AgentMessage) (number int64, refusal string)
 		input.Kind = pb.Input_KIND_APPROVAL
 		input.Approval = &pb.Approval{Id: spec.Approval.ID, Approved: spec.Approval.Decision == v1.Approve}
 		inbox.Direct, d.approved = d.accept(input, v1.CauseUserInput), true
-	case spec.From == "" && spec.Kind != v1.MessageEvent:
+	case spec.From == "" && spec.Kind != v1.MessageEvent && !late:
 		input.Kind = pb.Input_KIND_USER
 		inbox.Direct = d.accept(input, v1.CauseUserInput)
 	case spec.From != "" && spec.From == d.self.Run.Spec.Parent:
@@ -113,7 +115,7 @@ func (d *decision) read(message *v1.AgentMessage) (number int64, refusal string)
 		return 0, v1.ReasonInboxFull
 	default:
 		inbox.Event = d.accept(input, v1.CauseMessage)
-		if message.Annotations[v1.RevivesAnnotation] != "" {
+		if revives {
 			inbox.LastReviving = input.GetNumber()
 		}
 	}

@@ -43,6 +43,20 @@ func TestPullRequests(t *testing.T) {
 			question := &pb.TurnEnded{Outcome: &pb.TurnEnded_Question_{Question: &pb.TurnEnded_Question{Id: "q", Text: "Which?"}}}
 			w.working().end(question).news("CI passed").is(v1.PhaseBlocked)
 		},
+		"a reply on the forge answers its own question, and is an event beside any other": func(w *world) {
+			r := w.working().end(&pb.TurnEnded{Outcome: &pb.TurnEnded_Question_{Question: &pb.TurnEnded_Question{Id: "second", Text: "Which?"}}})
+			reply := func(question string) *run {
+				w.together(func() {
+					message := r.tell("That one.")
+					message.Annotations, message.Spec.Answers = map[string]string{v1.RevivesAnnotation: "true"}, question
+				})
+				return r
+			}
+			before := r.Status.Ledger.Inbox.Accepted
+			reply("first").is(v1.PhaseBlocked)
+			equal(w, "inputs", r.Status.Ledger.Inbox.Accepted, before+1)
+			reply("second").is(v1.PhaseInProgress)
+		},
 		"news does not undo a cancel": func(w *world) {
 			w.working().edit(cancels(v1.CancelSelf)).edit(cancels("")).news("CI passed").is(v1.PhaseCancelled)
 		},

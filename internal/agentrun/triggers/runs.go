@@ -89,6 +89,16 @@ func Message(trigger *v1.AgentTrigger, run *v1.AgentRun, id, text string) *v1.Ag
 	}
 }
 
+// FromPerson makes a message a person's. While the run has a question, words that are no reply to
+// it stay an event, and so wait for the answer. The forge shows no refusal, so none of them is refused.
+func FromPerson(message *v1.AgentMessage, run *v1.AgentRun, user, answers string) {
+	message.Annotations[v1.UserAnnotation], message.Annotations[v1.RevivesAnnotation] = user, "true"
+	action := run.Status.BlockedAction
+	if asks := action != nil && action.Kind == v1.BlockedOnQuestion; answers != "" || !asks {
+		message.Spec.Kind, message.Spec.Answers = v1.MessageUserInput, answers
+	}
+}
+
 // Started reports whether the named trigger created a run.
 func Started(trigger string, run *v1.AgentRun) bool { return run.Labels[v1.TriggerLabel] == trigger }
 

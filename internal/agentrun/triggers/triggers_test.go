@@ -187,3 +187,23 @@ func TestATriggerIsReadyOnceItsListenerSaysSo(t *testing.T) {
 		expect.Equal(t, "the conditions", fmt.Sprint(ready.Status, " ", ready.Reason, " ", conditions[len(conditions)-1].Type), c.want)
 	}
 }
+
+func TestAPersonsWordsAnswerOnlyTheQuestionThatTheyReplyTo(t *testing.T) {
+	question, approval := &v1.BlockedAction{Kind: v1.BlockedOnQuestion, ID: "q"}, &v1.BlockedAction{Kind: v1.BlockedOnApproval, ID: "a"}
+	for name, c := range map[string]struct {
+		blocked *v1.BlockedAction
+		answers string
+		want    v1.MessageKind
+	}{
+		"a comment is a user's input":            {nil, "", v1.MessageUserInput},
+		"also while an approval is awaited":      {approval, "", v1.MessageUserInput},
+		"a reply names its question":             {question, "q", v1.MessageUserInput},
+		"also once that is no longer open":       {nil, "q", v1.MessageUserInput},
+		"other words beside a question are news": {question, "", v1.MessageEvent},
+	} {
+		run := &v1.AgentRun{Status: v1.AgentRunStatus{BlockedAction: c.blocked}}
+		message := triggers.Message(forgeTrigger("app"), run, "1", "Text.")
+		triggers.FromPerson(message, run, "writer", c.answers)
+		expect.Equal(t, name, []string{string(message.Spec.Kind), message.Spec.Answers, agentrun.User(message)}, []string{string(c.want), c.answers, "writer"})
+	}
+}

@@ -93,7 +93,7 @@ func (l listeners) sendNews(ctx context.Context, run *v1.AgentRun, update *pb.Up
 	for _, news := range update.GetNews() {
 		message := triggers.Message(trigger, run, news.GetId(), news.GetText())
 		if news.GetUser() != "" {
-			message.Spec.Kind, message.Annotations[v1.UserAnnotation] = v1.MessageUserInput, triggers.ForgeUser(trigger, news.GetUser())
+			triggers.FromPerson(message, run, triggers.ForgeUser(trigger, news.GetUser()), news.GetAnswers())
 		} else if news.GetRevives() {
 			message.Annotations[v1.RevivesAnnotation] = "true"
 		}

@@ -34,24 +34,31 @@ func (d *decision) followLabel() {
 	}
 }
 
-// relayPeople passes on what those who may steer have said, in the order that they said it.
+// relayPeople passes on what those who may steer have said, in the order that they said it. Only the first
+// words after a question's comment answer it: whoever wrote before that cannot have read it.
 func (d *decision) relayPeople() {
 	type placed struct {
 		forge.Event
 		thread Thread
 	}
 	var unknown []placed
+	question := d.questionComment()
 	for _, thread := range d.Threads {
 		for _, event := range thread.Events {
 			closesIssue := event.Kind == forge.Closed && !thread.Open && d.Pull == nil && d.trusts(event.Author)
-			if !d.cursor.knows(event) && (closesIssue || d.spoken(event)) {
+			if event.ID == question || !d.cursor.knows(event) && (closesIssue || d.spoken(event)) {
 				unknown = append(unknown, placed{event, thread})
 			}
 		}
 	}
 	slices.SortStableFunc(unknown, func(a, b placed) int { return a.At.Compare(b.At) })
 	var dealtWith []forge.Event
+	var answers string
 	for _, event := range unknown {
+		if event.ID == question {
+			answers = d.Run.GetQuestion().GetId()
+			continue
+		}
 		dealtWith = append(dealtWith, event.Event)
 		over := d.done() && !slices.ContainsFunc(d.Threads, func(thread Thread) bool { return thread.Open })
 		switch {
@@ -61,7 +68,8 @@ func (d *decision) relayPeople() {
 			d.tell(&pb.News{Id: event.ID, Text: fmt.Sprintf("%s closed %s. Stop, and finish your task.", event.Author.Login, event.thread.Ref)})
 		default:
 			d.cursor.Pull.Failures = 0
-			d.tell(&pb.News{Id: event.ID, User: event.Author.Login, Text: words(event.Event, event.thread.Ref)})
+			d.tell(&pb.News{Id: event.ID, User: event.Author.Login, Text: words(event.Event, event.thread.Ref), Answers: answers})
+			answers = ""
 		}
 	}
 	d.cursor.note(dealtWith)

@@ -50,23 +50,36 @@ func (d *decision) setStatus(status statusComment, text string, asked request, l
 	}
 }
 
+// questionMark tells the run's open question from all others. A model may give two questions one id.
+func (d *decision) questionMark() string {
+	return digest(d.Run.GetUid(), fmt.Sprint(d.Run.GetTurn()), d.Run.GetQuestion().GetId())
+}
+
+// questionComment returns the id of the comment that shows the run's open question, or nothing.
+func (d *decision) questionComment() string {
+	if d.Run.GetQuestion() == nil {
+		return ""
+	}
+	for _, thread := range d.Threads {
+		if event, _ := d.ownComment(thread, "question", d.questionMark()); event.ID != "" {
+			return event.ID
+		}
+	}
+	return ""
+}
+
 // show brings the forge up to date with the run: its state, and its question.
 func (d *decision) show() {
 	pull := cmp.Or(d.update.GetPullRequest(), d.Run.GetPullRequest())
 	d.setStatus(d.statusComment(), d.defuse(statusText(d.Run, pull)), d.cursor.Request, !d.done())
 	if question := d.Run.GetQuestion(); question != nil {
-		id := digest(d.Run.GetUid(), fmt.Sprint(d.Run.GetTurn()), question.GetId())
-		asked := slices.ContainsFunc(d.Threads, func(thread Thread) bool {
-			event, _ := d.ownComment(thread, "question", id)
-			return event.ID != ""
-		})
 		where := d.Threads[len(d.Threads)-1]
 		if !where.Open {
 			where = d.home()
 		}
-		if !asked {
+		if d.questionComment() == "" {
 			text := d.defuse(question.GetText()) + "\n\n_Reply with a comment to answer._"
-			d.plan.Posts = append(d.plan.Posts, Post{Ref: where.Ref, Body: markup.Sign(text, "question", id)})
+			d.plan.Posts = append(d.plan.Posts, Post{Ref: where.Ref, Body: markup.Sign(text, "question", d.questionMark())})
 		}
 	}
 	d.cursor.Shown = appearance(d.Run, pull, d.cursor)

@@ -688,7 +688,9 @@ type News struct {
 	// The login of the person whose words these are. Without one, it is an event.
 	User string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	// An event that brings back a run that has finished.
-	Revives       bool `protobuf:"varint,4,opt,name=revives,proto3" json:"revives,omitempty"`
+	Revives bool `protobuf:"varint,4,opt,name=revives,proto3" json:"revives,omitempty"`
+	// The id of the question that the person had been shown, and replies to.
+	Answers       string `protobuf:"bytes,5,opt,name=answers,proto3" json:"answers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -749,6 +751,13 @@ func (x *News) GetRevives() bool {
 		return x.Revives
 	}
 	return false
+}
+
+func (x *News) GetAnswers() string {
+	if x != nil {
+		return x.Answers
+	}
+	return ""
 }
 
 // Its parts are stored in the order of their numbers, so that a crash before the cursor repeats the rest.
@@ -1355,12 +1364,13 @@ const file_agentrun_v1_trigger_proto_rawDesc = "" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x16\n" +
 	"\x06cursor\x18\x04 \x01(\tR\x06cursor\"\x12\n" +
-	"\x10StartRunResponse\"X\n" +
+	"\x10StartRunResponse\"r\n" +
 	"\x04News\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x18\n" +
-	"\arevives\x18\x04 \x01(\bR\arevives\"\x85\x02\n" +
+	"\arevives\x18\x04 \x01(\bR\arevives\x12\x18\n" +
+	"\aanswers\x18\x05 \x01(\tR\aanswers\"\x85\x02\n" +
 	"\x10UpdateRunRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12'\n" +
