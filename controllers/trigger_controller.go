@@ -49,7 +49,7 @@ func (r *TriggerReconciler) Reconcile(ctx context.Context, req reconcile.Request
 		maxActiveRuns = trigger.Spec.MaxActiveRuns
 	}
 	queue := triggers.DecideQueue(maxActiveRuns, own)
-	runsErr := errors.Join(r.release(ctx, queue.Release), r.assignFollowers(ctx, all))
+	runsErr := errors.Join(r.release(ctx, queue.Release), r.assignFollowers(ctx, req.Namespace, all))
 	if trigger == nil || trigger.DeletionTimestamp != nil {
 		return reconcile.Result{}, runsErr
 	}
@@ -95,17 +95,21 @@ func (r *TriggerReconciler) release(ctx context.Context, runs []*v1.AgentRun) er
 }
 
 // assignFollowers keeps each open pull request's trigger right as triggers come and go.
-func (r *TriggerReconciler) assignFollowers(ctx context.Context, runs []*v1.AgentRun) error {
+func (r *TriggerReconciler) assignFollowers(ctx context.Context, namespace string, runs []*v1.AgentRun) error {
+	var all v1.AgentTriggerList
+	if err := r.Client.List(ctx, &all, client.InNamespace(namespace)); err != nil {
+		return err
+	}
 	for _, run := range runs {
 		for _, pull := range run.Status.PullRequests {
 			if pull.State != v1.PullRequestOpen {
 				continue
 			}
-			follower, err := r.Follower(ctx, run, pull.Repository)
-			if name := triggers.Name(follower); err == nil && name != pull.Trigger {
-				_, err = r.Tell(ctx, run, agentrun.Followed{Repository: pull.Repository, Trigger: name})
+			name := triggers.Name(triggers.Follower(all.Items, run, pull.Repository))
+			if name == pull.Trigger {
+				continue
 			}
-			if err != nil && !errors.Is(err, errRunGone) {
+			if _, err := r.Tell(ctx, run, agentrun.Followed{Repository: pull.Repository, Trigger: name}); err != nil && !errors.Is(err, errRunGone) {
 				return err
 			}
 		}
