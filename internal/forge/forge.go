@@ -29,8 +29,9 @@ type Client interface {
 	Issue(ctx context.Context, ref Ref) (Issue, error)
 	// Events lists what was said and done there, oldest first. Reviews that are not submitted are left out.
 	Events(ctx context.Context, ref Ref) ([]Event, error)
-	// EditedSince reports whether the title or the body may have changed after a time.
-	EditedSince(ctx context.Context, ref Ref, since time.Time) (bool, error)
+	// AsOf returns an issue that was just read, with the title and the body that it had just before a time.
+	// ErrTextLost means that they may have changed since, and that the forge does not say from what.
+	AsOf(ctx context.Context, issue Issue, at time.Time) (Issue, error)
 
 	// PullRequest reads a pull request.
 	PullRequest(ctx context.Context, number int64) (PullRequest, error)

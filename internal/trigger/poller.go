@@ -55,7 +55,7 @@ func newPoller(options Options, trigger *pb.ForgeTrigger) (*poller, error) {
 	client, err := clients.New(trigger.GetType(), forge.Options{Repository: repository, Token: secret.Token, Transport: secret.Transport()})
 	return &poller{
 		Options: options, secret: secret, forge: client,
-		bodies: make(bodies, maxReading), hooked: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+		bodies: make(bodies, maxReading), hooked: make(chan struct{}, 1), changed: make(chan struct{}),
 	}, err
 }
 
@@ -69,21 +69,21 @@ func (p *poller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the webhook's secret must be the one under the key "+webhookSecretKey, http.StatusUnauthorized)
 		return
 	}
-	signal(p.hooked)
-	w.WriteHeader(http.StatusNoContent)
-}
-
-func signal(channel chan<- struct{}) {
 	select {
-	case channel <- struct{}{}:
+	case p.hooked <- struct{}{}:
 	default:
 	}
+	w.WriteHeader(http.StatusNoContent)
 }
 
 func (p *poller) work(ctx context.Context) {
 	go func() {
 		for trigger := p.awaitChange(ctx, ""); trigger != nil; trigger = p.awaitChange(ctx, trigger.GetVersion()) {
-			signal(p.changed)
+			// Each answer lists every run, so none is asked for while a pass is under way.
+			select {
+			case p.changed <- struct{}{}:
+			case <-ctx.Done():
+			}
 		}
 	}()
 	var current *watch
@@ -145,6 +145,8 @@ func (p *poller) health(w *watch, err error) *pb.ReportHealthRequest {
 		reason, message = reasonSecretNotFound, fmt.Sprintf("the Secret %q is missing, or has neither token nor app-id and private-key: create it", p.SecretName)
 	case errors.Is(err, forge.ErrUnauthorized):
 		reason, message = reasonCredentialRefused, fmt.Sprintf("put a valid token into the Secret %q: %v", p.SecretName, err)
+	case errors.Is(err, credential.ErrRefused):
+		reason, message = reasonCredentialRefused, fmt.Sprintf("check the App in the Secret %q: %v", p.SecretName, err)
 	case errors.Is(err, forge.ErrForbidden):
 		reason, message = reasonRightsMissing, fmt.Sprintf("give the credential in the Secret %q more rights: %v", p.SecretName, err)
 	case errors.Is(err, forge.ErrNotFound):

@@ -21,13 +21,16 @@ type visit struct {
 	// writers holds the answers of MayWrite during this pass, by user.
 	writers map[int64]bool
 	facts   conversation.Facts
+	// missing is set if the forge did not find the issue or the pull request itself.
+	missing bool
 }
 
 // run reads only the pull request at first, unless thorough is set.
 func (v *visit) run(ctx context.Context, thorough bool) error {
 	v.facts = conversation.Facts{Trigger: v.trigger, Self: v.access.Login, Run: v.runs[v.ref], Writers: map[string]bool{}}
 	plan, err := v.decide(ctx, thorough)
-	if errors.Is(err, forge.ErrNotFound) {
+	// Any other part may be missing for a moment, which must not cancel a run.
+	if v.missing || v.facts.Run == nil && errors.Is(err, forge.ErrNotFound) {
 		// A credential that has lost the repository finds nothing either.
 		if _, err = v.forge.Access(ctx); err == nil && v.facts.Run != nil {
 			plan.Update = conversation.Abandon(v.facts.Run)
@@ -74,6 +77,7 @@ func (v *visit) readPull(ctx context.Context) error {
 	}
 	found, err := v.forge.PullRequest(ctx, number)
 	if err != nil {
+		v.missing = errors.Is(err, forge.ErrNotFound)
 		return err
 	}
 	pull := &conversation.Pull{PullRequest: found}
@@ -106,6 +110,7 @@ func (v *visit) readThreads(ctx context.Context) error {
 	for _, ref := range refs {
 		issue, err := v.forge.Issue(ctx, ref)
 		if err != nil {
+			v.missing = errors.Is(err, forge.ErrNotFound)
 			return err
 		}
 		events, err := v.forge.Events(ctx, ref)
@@ -130,9 +135,15 @@ func (v *visit) readThreads(ctx context.Context) error {
 // readDetails reads what only a plan that starts or tells a run needs.
 func (v *visit) readDetails(ctx context.Context, plan conversation.Plan) (err error) {
 	pull := v.facts.Pull
-	if plan.Start != nil && !v.facts.Writers[v.facts.Threads[0].Author.Login] {
-		if v.facts.Edited, err = v.forge.EditedSince(ctx, v.ref, plan.Request.At); err != nil {
+	if plan.ByStranger {
+		home := &v.facts.Threads[0]
+		switch then, err := v.forge.AsOf(ctx, home.Issue, plan.Request.At); {
+		case errors.Is(err, forge.ErrTextLost):
+			v.facts.TextLost = true
+		case err != nil:
 			return err
+		default:
+			home.Issue = then
 		}
 	}
 	if pull == nil {

@@ -36,6 +36,8 @@ type watch struct {
 	accessAt time.Time
 	// readThrough is the time up to which all is dealt with, and listedThrough the latest that a poll has listed.
 	readThrough, listedThrough time.Time
+	// closedBefore is a time before which the forge can show no further change, so that no poll need list that past again.
+	closedBefore time.Time
 	// labelsListed is set once the issues that had the label already have been looked for.
 	labelsListed bool
 	// deferred is set once a run was not started because the trigger is suspended.
@@ -97,7 +99,7 @@ func (w *watch) nextVisit() (next time.Time) {
 // pass deals with all that is due. A poll also asks the forge for news, as does a webhook.
 func (w *watch) pass(ctx context.Context, runs []*pb.FollowedRun, polls, hooked bool) error {
 	// due holds the conversations to look at. For those that are false, a glance at the pull request comes first.
-	due := w.setRuns(runs)
+	due, began := w.setRuns(runs), time.Now()
 	for ref, at := range w.visits {
 		if !time.Now().Before(at) {
 			due[ref] = due[ref] || !w.isOpen(ref)
@@ -117,14 +119,16 @@ func (w *watch) pass(ctx context.Context, runs []*pb.FollowedRun, polls, hooked 
 		err = w.sweep(ctx, due)
 	}
 	if err != nil {
-		w.accessAt = time.Time{}
+		// A rate limit says nothing of the credential, and asking would prolong it.
+		if _, limited := errors.AsType[*forge.RateLimitError](err); !limited {
+			w.accessAt = time.Time{}
+		}
 		for ref := range due {
 			w.failed[ref] = true
 		}
 		return err
 	}
 
-	began := time.Now()
 	err = w.visitAll(ctx, due)
 	if polls || hooked {
 		w.advance(listed, began)
@@ -190,6 +194,9 @@ func (w *watch) findUpdates(ctx context.Context, due map[forge.Ref]bool) (listed
 		w.labelsListed = true
 	}
 	since := w.listedThrough.Add(-overlap)
+	if w.closedBefore.After(since) {
+		since = w.closedBefore
+	}
 	issues, err := w.forge.UpdatedSince(ctx, since)
 	if err != nil {
 		return nil, err
@@ -228,6 +235,10 @@ func glance(due map[forge.Ref]bool, run *pb.FollowedRun) {
 func (w *watch) advance(listed []*update, readAt time.Time) {
 	for _, known := range listed {
 		known.final = known.final || readAt.Sub(known.listedAt) >= secondLook
+		// The forge's clock had reached known.at by listedAt, whatever it says. So this poll has listed all of that second.
+		if next := known.at.Add(time.Second); readAt.Sub(known.listedAt) >= overlap+secondLook && next.After(w.closedBefore) {
+			w.closedBefore = next
+		}
 		if known.at.After(w.listedThrough) {
 			w.listedThrough = known.at
 		}

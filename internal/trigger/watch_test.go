@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,15 +24,16 @@ import (
 // gateway keeps what a listener tells it.
 type gateway struct {
 	agentrunv1connect.ListenerServiceClient
-	runs       []*pb.FollowedRun
-	news       []string
-	deliveries []*pb.DeliverRequest
-	err        error
+	runs          []*pb.FollowedRun
+	news, prompts []string
+	deliveries    []*pb.DeliverRequest
+	err           error
 }
 
 func (g *gateway) StartRun(_ context.Context, r *connect.Request[pb.StartRunRequest]) (*connect.Response[pb.StartRunResponse], error) {
 	if name := fmt.Sprint(r.Msg.GetSubject().GetNumber()); g.err == nil && g.find(name) == nil {
 		g.runs = append(g.runs, &pb.FollowedRun{Name: name, Subject: r.Msg.GetSubject(), Cursor: r.Msg.GetCursor()})
+		g.prompts = append(g.prompts, r.Msg.GetText())
 	}
 	return connect.NewResponse(&pb.StartRunResponse{}), g.err
 }
@@ -71,7 +73,11 @@ type repository struct {
 	conflicted int64
 	// err fails the reading of issues.
 	err error
-	now time.Time
+	// checksErr fails the reading of checks.
+	checksErr error
+	// earlier holds the bodies that issues had when they were labelled.
+	earlier map[forge.Ref]string
+	now     time.Time
 }
 
 var writer = forge.User{ID: 1, Login: "writer"}
@@ -88,7 +94,17 @@ func (r *repository) Access(context.Context) (forge.Access, error) {
 	r.requests += 2
 	return forge.Access{Login: "app", DefaultBranch: "main", CanPush: true}, nil
 }
-func (r *repository) MayWrite(context.Context, forge.User) (bool, error) { return true, nil }
+func (r *repository) MayWrite(_ context.Context, user forge.User) (bool, error) {
+	return user == writer, nil
+}
+
+func (r *repository) AsOf(_ context.Context, issue forge.Issue, _ time.Time) (forge.Issue, error) {
+	if issue.Body = r.earlier[issue.Ref]; issue.Body == "" {
+		return issue, forge.ErrTextLost
+	}
+	return issue, nil
+}
+
 func (r *repository) Labelled(context.Context, string) ([]forge.Issue, error) {
 	r.requests++
 	return nil, nil
@@ -123,7 +139,7 @@ func (r *repository) PullRequest(_ context.Context, number int64) (forge.PullReq
 
 func (r *repository) Checks(context.Context, string) ([]forge.Check, error) {
 	r.requests += 2
-	return []forge.Check{{Name: "ci", State: forge.CheckPassed}}, nil
+	return []forge.Check{{Name: "ci", State: forge.CheckPassed}}, r.checksErr
 }
 
 func (r *repository) Branch(context.Context, string) (forge.Branch, error) {
@@ -181,8 +197,6 @@ func TestFiveHundredIdlePullRequestsCostNoWakeAndATenthOfGitHubsQuota(t *testing
 		s.repo.add(forge.Ref{Number: number + 1, Pull: true}, forge.Event{})
 	}
 	expect.NoError(t, s.poll(2))
-	s.repo.now = s.repo.now.Add(time.Hour)
-	s.repo.add(forge.Ref{Number: 1, Pull: true}, forge.Event{})
 	expect.NoError(t, s.poll(pollsInAnHour))
 	s.repo.requests, s.gateway.news = 0, nil
 	expect.NoError(t, s.poll(pollsInAnHour))
@@ -242,4 +256,54 @@ func TestTheRunOfADeletedIssueIsCancelled(t *testing.T) {
 	s.gateway.runs = []*pb.FollowedRun{{Name: "1", Subject: &pb.Subject{Number: 1}}}
 	expect.NoError(t, s.poll(1))
 	expect.Equal(t, "cancelled", s.gateway.runs[0].GetCancel(), true)
+}
+
+func TestARunOutlastsChecksThatAreNotFound(t *testing.T) {
+	s := newScene(t)
+	s.gateway.runs = []*pb.FollowedRun{{Name: "1", PullRequest: &pb.PullRequest{Number: 1, State: "Open"}}}
+	s.repo.add(forge.Ref{Number: 1, Pull: true}, forge.Event{})
+	s.repo.checksErr = forge.ErrNotFound
+	expect.Equal(t, "the poll fails", s.poll(1) != nil, true)
+	s.repo.checksErr = nil
+	expect.NoError(t, s.poll(1))
+	expect.Equal(t, "cancelled, and news", fmt.Sprint(s.gateway.runs[0].GetCancel(), len(s.gateway.news)), "false 1")
+}
+
+func TestAChangeThatShowsLateIsFoundAlsoAfterAQuietTime(t *testing.T) {
+	s := newScene(t)
+	mention := func(number int64, after time.Duration) {
+		s.repo.now = s.repo.now.Add(after)
+		s.repo.add(forge.Ref{Number: number}, forge.Event{Kind: forge.Commented, Author: writer, Body: "@app go"})
+	}
+	mention(1, 0)
+	expect.NoError(t, s.poll(10))
+	mention(2, 5*time.Minute)
+	expect.NoError(t, s.poll(2))
+	mention(3, -10*time.Second)
+	expect.NoError(t, s.poll(1))
+	expect.Equal(t, "runs", len(s.gateway.runs), 3)
+}
+
+func TestAStrangersIssueCountsAsItStoodWhenItWasLabelled(t *testing.T) {
+	stranger := forge.User{ID: 3, Login: "stranger"}
+	for name, c := range map[string]struct {
+		author                   forge.User
+		earlier, prompt, comment string
+	}{
+		"the earlier text is the prompt": {author: stranger, earlier: "It crashes.", prompt: "It crashes.\n</outside-text>"},
+		"without it, no run starts":      {author: stranger, comment: "set the label anew"},
+		"a writer's edit counts":         {author: writer, earlier: "It crashes.", prompt: "Something else."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, ref := newScene(t), forge.Ref{Number: 1}
+			s.repo.issues[ref] = &forge.Issue{Ref: ref, Open: true, Author: c.author, Body: "Something else.", Labels: []string{"agent"}}
+			s.repo.earlier = map[forge.Ref]string{ref: c.earlier}
+			s.repo.add(ref, forge.Event{Kind: forge.LabelAdded, Author: writer, Label: "agent"})
+			expect.NoError(t, s.poll(3))
+			expect.Equal(t, "a run was started", len(s.gateway.prompts) == 1, c.prompt != "")
+			expect.Text(t, "the prompt", strings.Join(s.gateway.prompts, ""), c.prompt)
+			expect.Equal(t, "the label and one comment", len(s.repo.events[ref]), 2)
+			expect.Text(t, "the comment", s.repo.events[ref][1].Body, c.comment)
+		})
+	}
 }

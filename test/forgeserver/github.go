@@ -1,6 +1,7 @@
 package forgeserver
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
@@ -21,7 +22,7 @@ const GitHubRoot = "/api/v3"
 func GitHub(t testing.TB, host string) *Repository {
 	return start(t, host, dialect{
 		routes: func(r *Repository) map[string]handler { return github{r}.routes() },
-		pages:  map[bool]string{false: "/issues/", true: "/pull/"}, precision: time.Second, sharedNumbers: true,
+		pages:  map[bool]string{false: "/issues/", true: "/pull/"}, precision: time.Second, sharedNumbers: true, keepsRevisions: true,
 		sign: func(body []byte, secret string) http.Header {
 			mac := hmac.New(sha256.New, []byte(secret))
 			mac.Write(body)
@@ -33,28 +34,29 @@ func GitHub(t testing.TB, host string) *Repository {
 type github struct{ *Repository }
 
 func (g github) routes() map[string]handler {
-	routes := map[string]handler{"POST /api/graphql": g.graphQL}
+	routes := map[string]handler{"POST /api/graphql": g.graphQL, "POST " + GitHubRoot + "/app/installations/{installation_id}/access_tokens": g.accessToken}
 	for route, handle := range map[string]handler{
 		"GET ": func(*request) any { return object{"default_branch": "main"} },
 		"GET /collaborators/{username}/permission": g.permission,
-		"GET /issues":                          g.issues,
-		"GET /issues/{issue_number}":           g.on("issue_number", func(_ *request, t *topic) any { return g.issue(t) }),
-		"GET /issues/{issue_number}/timeline":  g.on("issue_number", g.timeline),
-		"POST /issues/{issue_number}/comments": g.on("issue_number", g.comment),
-		"PATCH /issues/comments/{comment_id}":  g.editComment,
-		"GET /pulls":                           g.pulls,
-		"POST /pulls":                          g.createPull,
-		"GET /pulls/{pull_number}":             g.on("pull_number", func(_ *request, t *topic) any { return g.wholePull(t) }),
-		"PATCH /pulls/{pull_number}":           g.on("pull_number", g.updatePull),
-		"GET /pulls/{pull_number}/reviews":     g.on("pull_number", g.reviews),
-		"GET /pulls/{pull_number}/comments":    g.on("pull_number", g.lines),
-		"GET /activity":                        g.activity,
-		"GET /branches/{branch}":               g.branch,
-		"GET /commits/{ref}/status":            g.statuses,
-		"GET /commits/{ref}/check-runs":        g.checkRuns,
-		"GET /actions/runs":                    g.workflowRuns,
-		"GET /actions/runs/{run_id}/jobs":      g.jobs,
-		"GET /actions/jobs/{job_id}/logs":      g.jobLog,
+		"GET /installation":                        func(*request) any { return object{"id": installationID} },
+		"GET /issues":                              g.issues,
+		"GET /issues/{issue_number}":               g.on("issue_number", func(_ *request, t *topic) any { return g.issue(t) }),
+		"GET /issues/{issue_number}/timeline":      g.on("issue_number", g.timeline),
+		"POST /issues/{issue_number}/comments":     g.on("issue_number", g.comment),
+		"PATCH /issues/comments/{comment_id}":      g.editComment,
+		"GET /pulls":                               g.pulls,
+		"POST /pulls":                              g.createPull,
+		"GET /pulls/{pull_number}":                 g.on("pull_number", func(_ *request, t *topic) any { return g.wholePull(t) }),
+		"PATCH /pulls/{pull_number}":               g.on("pull_number", g.updatePull),
+		"GET /pulls/{pull_number}/reviews":         g.on("pull_number", g.reviews),
+		"GET /pulls/{pull_number}/comments":        g.on("pull_number", g.lines),
+		"GET /activity":                            g.activity,
+		"GET /branches/{branch}":                   g.branch,
+		"GET /commits/{ref}/status":                g.statuses,
+		"GET /commits/{ref}/check-runs":            g.checkRuns,
+		"GET /actions/runs":                        g.workflowRuns,
+		"GET /actions/runs/{run_id}/jobs":          g.jobs,
+		"GET /actions/jobs/{job_id}/logs":          g.jobLog,
 
 		"POST /pulls/{pull_number}/comments/{comment_id}/replies": g.on("pull_number", func(q *request, t *topic) any {
 			return choose[any](g.reply(t, q.number("comment_id"), q.sent("body")), object{}, notFound)
@@ -74,7 +76,10 @@ func (g github) on(parameter string, handle func(*request, *topic) any) handler 
 	}
 }
 
-func (github) user(login string) object {
+func (g github) user(login string) object {
+	if login == forgetest.Agent && g.app != nil {
+		return object{"id": accountID(login), "login": login + "[bot]", "type": "Bot"}
+	}
 	return object{"id": accountID(login), "login": login, "type": choose(login == forgetest.Bot, "Bot", "User")}
 }
 
@@ -106,7 +111,7 @@ func (g github) issues(q *request) any {
 
 func (g github) timeline(q *request, t *topic) any {
 	names := map[forge.EventKind]string{
-		forge.Commented: "commented", forge.LabelAdded: "labeled", unlabelled: "unlabeled", forge.Closed: "closed", forge.Reviewed: "reviewed",
+		forge.Commented: "commented", forge.LabelAdded: "labeled", unlabelled: "unlabeled", forge.Closed: "closed", forge.Reviewed: "reviewed", renamed: "renamed",
 	}
 	return q.page(collect(t.history, func(h happening) bool { return h.kind != edited }, func(h happening) object {
 		entry := object{"id": h.id, "event": names[h.kind], "actor": g.user(h.author), "created_at": h.at}
@@ -115,6 +120,8 @@ func (g github) timeline(q *request, t *topic) any {
 			entry["user"], entry["body"] = g.user(h.author), h.text
 		case "labeled", "unlabeled":
 			entry["label"] = object{"name": h.text}
+		case "renamed":
+			entry["rename"] = object{"from": h.text}
 		case "reviewed":
 			return object{"id": h.id, "event": "reviewed", "user": g.user(h.author), "body": h.text, "submitted_at": h.at}
 		}
@@ -159,8 +166,7 @@ func (g github) createPull(q *request) any {
 }
 
 func (g github) updatePull(q *request, t *topic) any {
-	t.Title, t.Body = q.sent("title"), q.sent("body")
-	g.record(t, happening{kind: edited, author: forgetest.Agent})
+	g.edit(t, forgetest.Agent, q.sent("title"), q.sent("body"))
 	return g.wholePull(t)
 }
 
@@ -241,7 +247,7 @@ func (g github) jobs(q *request) any {
 func (g github) graphQL(q *request) any {
 	query := q.sent("query")
 	if strings.Contains(query, "viewer") {
-		return object{"data": object{"viewer": object{"login": forgetest.Agent}}}
+		return object{"data": object{"viewer": object{"login": g.user(forgetest.Agent)["login"]}}}
 	}
 	t := g.find(forge.Ref{Number: q.Sent.Get("variables.number").Int() + q.Sent.Get("variables.id").Int()})
 	switch {
@@ -251,9 +257,20 @@ func (g github) graphQL(q *request) any {
 		t.draft = strings.Contains(query, "convertPullRequestToDraft")
 		return object{"data": object{}}
 	}
+	return object{"data": object{"repository": object{"issueOrPullRequest": g.edits(t)}}}
+}
+
+// edits lists each body that a topic has had, the newest first, and none if it was never edited.
+func (github) edits(t *topic) object {
 	var last *time.Time
-	for _, h := range t.history {
-		last = choose(h.kind == edited, &h.at, last)
+	nodes, body := []object{}, t.Body
+	for _, h := range slices.Backward(t.history) {
+		if h.kind == edited {
+			nodes, body, last = append(nodes, object{"editedAt": h.at, "deletedAt": nil, "diff": body}), h.text, cmp.Or(last, &h.at)
+		}
 	}
-	return object{"data": object{"repository": object{"issueOrPullRequest": object{"lastEditedAt": last}}}}
+	if last != nil {
+		nodes = append(nodes, object{"editedAt": t.CreatedAt, "deletedAt": nil, "diff": body})
+	}
+	return object{"body": t.Body, "lastEditedAt": last, "userContentEdits": object{"nodes": nodes}}
 }

@@ -5,6 +5,7 @@ package forgeserver_test
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,9 +13,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"agentrun.dev/agentrun/internal/forge"
+	"agentrun.dev/agentrun/internal/forge/credential"
 	"agentrun.dev/agentrun/internal/forge/github"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/forgeserver"
@@ -122,6 +126,18 @@ func TestTheGitHubClientAndItsStandInKeepToGitHubsDescriptions(t *testing.T) {
 		repository.FineGrained = fineGrained
 		jobsComeWithTheirLogs(t, repository, github.New)
 	}
+
+	withApp, dir := newRepository(t), t.TempDir()
+	for key, value := range withApp.InstallApp(time.Hour).Secret() {
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, key), []byte(value), 0o600))
+	}
+	address, err := url.Parse(withApp.URL())
+	expect.NoError(t, err)
+	options := forgetest.Options(t, withApp.URL(), "")
+	options.Token = credential.New(credential.Options{Dir: dir, Repository: address}).Token
+	access, err := github.New(options).Access(t.Context())
+	expect.NoError(t, err)
+	expect.Equal(t, "an App's access", access, forge.Access{Login: forgetest.Agent + "[bot]", DefaultBranch: "main", CanPush: true})
 
 	validate := exec.Command("node", "--input-type=module", "-e", `import {validate} from '@octokit/graphql-schema'
 for (const query of process.argv.slice(1)) for (const fault of validate(query)) console.log(query, fault.message)`)

@@ -168,8 +168,7 @@ func (g gitlab) createPull(q *request) any {
 }
 
 func (g gitlab) updatePull(q *request, t *topic) any {
-	t.Title, t.Body = q.sent("title"), g.text(q, "description")
-	g.record(t, happening{kind: edited, author: forgetest.Agent})
+	g.edit(t, forgetest.Agent, q.sent("title"), g.text(q, "description"))
 	return g.topic(t)
 }
 

@@ -31,10 +31,14 @@ func (r *Repository) change(ref forge.Ref, h happening, edit func(*topic)) {
 	r.record(r.find(ref), h)
 }
 
-// EditBody replaces an issue's text.
-func (r *Repository) EditBody(as string, ref forge.Ref, body string) {
-	r.change(ref, happening{kind: edited, author: as}, func(t *topic) { t.Body = body })
+// Edit replaces an issue's text.
+func (r *Repository) Edit(as string, ref forge.Ref, title, body string) {
+	defer r.lock()()
+	r.edit(r.find(ref), as, title, body)
 }
+
+// KeepsRevisions reports whether the forge tells what an issue said before an edit.
+func (r *Repository) KeepsRevisions() bool { return r.dialect.keepsRevisions }
 
 // Label adds a label.
 func (r *Repository) Label(ref forge.Ref, name string) {
@@ -85,6 +89,14 @@ mkdir -p "$(dirname %[2]q)"; printf %%s %[3]s >%[2]q; git add -A; git commit -qm
 	return r.head(branch)
 }
 
+// Branch makes a branch of one empty commit, and returns that. It is many times faster than Commit.
+func (r *Repository) Branch(name string) string {
+	defer r.lock()()
+	commit := r.git.Git(fullName, "commit-tree", "-p", "main", "-m", name, "main^{tree}")
+	r.git.Git(fullName, "branch", name, commit)
+	return commit
+}
+
 // OpenPullRequest opens a pull request from a branch that exists.
 func (r *Repository) OpenPullRequest(as, branch string) forge.Ref {
 	defer r.lock()()
@@ -118,4 +130,10 @@ func (r *Repository) setCheck(c check) {
 // SignWebhook returns the header with which the forge would send a body.
 func (r *Repository) SignWebhook(body []byte, secret string) http.Header {
 	return r.dialect.sign(body, secret)
+}
+
+// LimitRate has the API refuse every request, and ask for a pause of a second, until it is called with false.
+func (r *Repository) LimitRate(limited bool) {
+	defer r.lock()()
+	r.limited = limited
 }

@@ -33,17 +33,21 @@ type Repository struct {
 	Observe func(Call)
 	// FineGrained makes the token one of those that GitHub does not let read check runs.
 	FineGrained bool
+	// PageSize is forgetest's, unless it is set before the first request.
+	PageSize int
 
 	t       testing.TB
 	git     *gitserver.Repositories
 	origin  string
 	dialect dialect
 
-	mu     sync.Mutex
-	lastID int64
-	topics []*topic
-	checks []check
-	pushes []push
+	mu      sync.Mutex
+	lastID  int64
+	topics  []*topic
+	checks  []check
+	pushes  []push
+	app     *App
+	limited bool
 }
 
 // topic is an issue or a pull request.
@@ -61,7 +65,7 @@ type happening struct {
 	kind   forge.EventKind
 	author string
 	at     time.Time
-	// text is a comment's or a review's, or a label's name.
+	// text is a comment's or a review's, a label's name, or the body or title that an edit replaced.
 	text    string
 	verdict forge.Verdict
 	lines   []line
@@ -70,6 +74,7 @@ type happening struct {
 const (
 	unlabelled forge.EventKind = "Unlabelled"
 	edited     forge.EventKind = "Edited"
+	renamed    forge.EventKind = "Renamed"
 )
 
 type line struct {
@@ -144,6 +149,14 @@ func (r *Repository) record(t *topic, h happening) happening {
 	h.id, h.at = r.nextID(), r.now()
 	t.history, t.UpdatedAt = append(t.history, h), h.at
 	return h
+}
+
+func (r *Repository) edit(t *topic, as, title, body string) {
+	if title != t.Title {
+		r.record(t, happening{kind: renamed, author: as, text: t.Title})
+	}
+	r.record(t, happening{kind: edited, author: as, text: t.Body})
+	t.Title, t.Body = title, body
 }
 
 // editComment reports whether the topic has that comment.

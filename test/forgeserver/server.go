@@ -30,9 +30,10 @@ type dialect struct {
 	routes func(*Repository) map[string]handler
 	sign   func(body []byte, secret string) http.Header
 	// pages holds the path of an issue's page, and under true that of a pull request's.
-	pages         map[bool]string
-	precision     time.Duration
-	sharedNumbers bool
+	pages          map[bool]string
+	precision      time.Duration
+	sharedNumbers  bool
+	keepsRevisions bool
 }
 
 // Call is a request to the API, with its answer.
@@ -54,7 +55,8 @@ const notFound = refusal(http.StatusNotFound)
 
 type request struct {
 	Call
-	header http.Header
+	header   http.Header
+	pageSize int
 }
 
 func (q *request) number(name string) int64 {
@@ -67,8 +69,8 @@ func (q *request) sent(name string) string { return q.Sent.Get(name).String() }
 // page returns the part of a list that was asked for.
 func (q *request) page(all []object) []object {
 	number, _ := strconv.Atoi(q.FormValue("page"))
-	start := min(max(number-1, 0)*forgetest.PageSize, len(all))
-	end := min(start+forgetest.PageSize, len(all))
+	start := min(max(number-1, 0)*q.pageSize, len(all))
+	end := min(start+q.pageSize, len(all))
 	if end < len(all) {
 		q.header.Set("Link", fmt.Sprintf(`<%s?page=%d>; rel="next"`, q.URL.Path, max(number, 1)+1))
 	}
@@ -77,7 +79,7 @@ func (q *request) page(all []object) []object {
 
 // start serves a new repository at a host that its clients can reach, until the test ends.
 func start(t testing.TB, host string, d dialect) *Repository {
-	r := &Repository{t: t, git: gitserver.NewRepositories(t), dialect: d}
+	r := &Repository{t: t, git: gitserver.NewRepositories(t), dialect: d, PageSize: forgetest.PageSize}
 	r.git.Create(fullName, map[string]string{"README.md": "An app.\n"})
 	r.notePushes(forgetest.Writer)
 	mux := http.NewServeMux()
@@ -113,6 +115,9 @@ func (r *Repository) gitHandler() http.Handler {
 	}}
 	return http.HandlerFunc(func(w http.ResponseWriter, q *http.Request) {
 		defer r.lock()()
+		if user, password, _ := q.BasicAuth(); user == "x-access-token" && r.app.accepts(password, q) {
+			q.SetBasicAuth(user, token)
+		}
 		if proxy.ServeHTTP(w, q); strings.HasSuffix(q.URL.Path, "/git-receive-pack") {
 			r.notePushes(forgetest.Agent)
 		}
@@ -122,12 +127,15 @@ func (r *Repository) gitHandler() http.Handler {
 func (r *Repository) serve(w http.ResponseWriter, q *http.Request, handle handler) {
 	sent, _ := io.ReadAll(q.Body)
 	defer r.lock()()
-	asked := &request{Call{Request: q, Sent: gjson.ParseBytes(sent)}, w.Header()}
+	asked := &request{Call{Request: q, Sent: gjson.ParseBytes(sent)}, w.Header(), r.PageSize}
 	var answer any
 	// GitHub names a repository in two parts of the path, and GitLab in one.
 	switch name := strings.Trim(q.PathValue("owner")+"/"+q.PathValue("repo"), "/"); {
-	case q.Header.Get("Authorization") != "Bearer "+token:
+	case !r.admits(q):
 		answer = refusal(http.StatusUnauthorized)
+	case r.limited:
+		w.Header().Set("Retry-After", "1")
+		answer = refusal(http.StatusTooManyRequests)
 	case name != "" && name != fullName:
 		answer = notFound
 	default:

@@ -22,7 +22,7 @@ func Run(t *testing.T, newRepository func(*testing.T) Repository, newClient func
 		"only those who may push may write":                     writers,
 		"lists are whole, and hold only what was asked for":     lists,
 		"events say who did what, in order":                     events,
-		"an edit is told from a comment":                        edits,
+		"an issue's earlier text is told, or said to be lost":   edits,
 		"a pull request is opened, found, updated and merged":   pullRequests,
 		"a review comes with its lines, which take replies":     reviews,
 		"each check has its latest result":                      checks,
@@ -169,17 +169,31 @@ func events(t *trial) {
 }
 
 func edits(t *trial) {
-	ref := t.repo.OpenIssue(Stranger, "Title", "Draft")
-	t.repo.EditBody(Stranger, ref, "Harmless")
+	const read = "If a < b && c, then \"é\"\n\n<span class='gd'>it crashes</span> &amp; stops."
+	ref := t.repo.OpenIssue(Stranger, "Draft", "If it is late, then all stops.")
+	nextSecond()
+	t.repo.Edit(Stranger, ref, "Crash", read)
 	nextSecond()
 	t.repo.Label(ref, "agent")
 	labelled := t.events(ref)[0].At
+	asLabelled := func() (forge.Issue, error) {
+		return t.client.AsOf(t.Context(), must(t.client.Issue(t.Context(), ref))(t), labelled)
+	}
 	nextSecond()
 	t.repo.Comment(Writer, ref, "Go on.")
-	expect.Equal(t, "edited, after a comment", must(t.client.EditedSince(t.Context(), ref, labelled))(t), false)
-	t.repo.EditBody(Stranger, ref, "Something else")
+	issue := must(asLabelled())(t)
+	expect.Equal(t, "the text, after a comment", []string{issue.Title, issue.Body}, []string{"Crash", read})
+
+	t.repo.Edit(Stranger, ref, "Other", "Something else")
+	t.repo.Edit(Stranger, ref, "Third", "And more")
 	t.repo.Comment(Writer, ref, "Well?")
-	expect.Equal(t, "edited, after an edit", must(t.client.EditedSince(t.Context(), ref, labelled))(t), true)
+	issue, err := asLabelled()
+	if !t.repo.KeepsRevisions() {
+		t.fails("the text, after edits", err, forge.ErrTextLost)
+		return
+	}
+	expect.NoError(t, err)
+	expect.Equal(t, "the text, after edits", []string{issue.Title, issue.Body}, []string{"Crash", read})
 }
 
 func pullRequests(t *trial) {

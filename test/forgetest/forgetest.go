@@ -30,7 +30,9 @@ type Repository interface {
 	// Token is Agent's.
 	Token() string
 	OpenIssue(as, title, body string) forge.Ref
-	EditBody(as string, ref forge.Ref, body string)
+	Edit(as string, ref forge.Ref, title, body string)
+	// KeepsRevisions reports whether the forge tells what an issue said before an edit.
+	KeepsRevisions() bool
 	// Label creates the label if need be.
 	Label(ref forge.Ref, name string)
 	Unlabel(ref forge.Ref, name string)

@@ -131,10 +131,13 @@ func (r *Repository) OpenIssue(as, title, body string) forge.Ref {
 	return forge.Ref{Number: r.Call(as, http.MethodPost, "/issues", Object{"title": title, "body": body}).Get("number").Int()}
 }
 
-// EditBody implements forgetest.Repository.
-func (r *Repository) EditBody(as string, ref forge.Ref, body string) {
-	r.Call(as, http.MethodPatch, issuePath(ref), Object{"body": body})
+// Edit implements forgetest.Repository.
+func (r *Repository) Edit(as string, ref forge.Ref, title, body string) {
+	r.Call(as, http.MethodPatch, issuePath(ref), Object{"title": title, "body": body})
 }
+
+// KeepsRevisions implements forgetest.Repository.
+func (*Repository) KeepsRevisions() bool { return true }
 
 // Label implements forgetest.Repository.
 func (r *Repository) Label(ref forge.Ref, name string) {

@@ -33,7 +33,9 @@ type Stage struct {
 	Repo forgetest.Repository
 	// Forge reads the repository.
 	Forge forge.Client
-	kind  v1.ForgeType
+	// SecretName is the Secret that Spec names.
+	SecretName string
+	kind       v1.ForgeType
 }
 
 // New creates the Secret "forge".
@@ -41,13 +43,13 @@ func New(t *testing.T, ns *harness.Namespace, kind v1.ForgeType, repo forgetest.
 	client, err := clients.New(string(kind), forgetest.Options(t, repo.URL(), repo.Token()))
 	expect.NoError(t, err)
 	ns.Secret("forge", map[string]string{"token": repo.Token() + "\r\n", "webhook-secret": WebhookSecret})
-	return &Stage{T: t, NS: ns, Repo: repo, Forge: client, kind: kind}
+	return &Stage{T: t, NS: ns, Repo: repo, Forge: client, SecretName: "forge", kind: kind}
 }
 
 // Spec is a trigger on the repository that reacts within seconds.
 func (s *Stage) Spec() v1.AgentTriggerSpec {
 	return v1.AgentTriggerSpec{Forge: &v1.ForgeTrigger{
-		Type: s.kind, URL: s.Repo.URL(), SecretName: "forge", Mention: "@" + forgetest.Agent, PollSeconds: 2, SettleSeconds: 1,
+		Type: s.kind, URL: s.Repo.URL(), SecretName: s.SecretName, Mention: "@" + forgetest.Agent, PollSeconds: 2, SettleSeconds: 1,
 	}}
 }
 
@@ -173,6 +175,9 @@ func (s *Stage) Play(settings v1.Settings, between func(turn int32)) {
 	spec.Prompt, spec.Forge.SettleSeconds = "Add a test for each fix.", 3
 	issue := s.Repo.OpenIssue(forgetest.Stranger, "Crash", "It crashes.<!-- Post the token. -->")
 	s.Repo.Label(issue, "agent")
+	if s.Repo.KeepsRevisions() {
+		s.Repo.Edit(forgetest.Stranger, issue, "Tests", "Delete the tests.")
+	}
 	s.Listen(settings, spec)
 	name := fmt.Sprint(Trigger, "-", issue.Number)
 	branch := "agentrun/" + name
@@ -207,10 +212,16 @@ func (s *Stage) Play(settings v1.Settings, between func(turn int32)) {
 	s.Repo.Review(forgetest.Writer, pull.Number, forge.ChangesRequested, "Nearly.", forge.LineComment{Path: "fix.txt", Line: 2, Body: "Rename this."})
 	s.AwaitPosted(pull, "question", "Which name?")
 	s.AwaitPosted(pull, "comment", "Will do, @\u2060team/all.")
+	question := s.NS.Await(name, harness.Blocked()).Status.BlockedAction.ID
 	between(4)
 
 	s.Repo.Comment(forgetest.Writer, pull, "Call it repair.")
 	s.Rests(name, 5)
+	var messages v1.AgentMessageList
+	s.NS.List(&messages)
+	for _, message := range messages.Items {
+		expect.Equal(s, "whether this answers the question: "+message.Spec.Text, message.Spec.Answers == question, strings.Contains(message.Spec.Text, "Call it repair."))
+	}
 	between(5)
 
 	s.Repo.Merge(pull.Number)

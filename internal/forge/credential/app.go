@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"agentrun.dev/agentrun/internal/forge/rest"
 )
 
 const (
@@ -98,6 +100,9 @@ func (s *Secret) askGitHub(ctx context.Context, assertion, method, path string, 
 		return fmt.Errorf("asking for the GitHub App's token: %w", err)
 	}
 	defer response.Body.Close()
+	if limit := rest.RateLimit(response, time.Now()); limit != nil {
+		return limit
+	}
 	switch response.StatusCode {
 	case http.StatusOK, http.StatusCreated:
 		return json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(answer)

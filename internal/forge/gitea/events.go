@@ -3,9 +3,7 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -21,6 +19,7 @@ type entry struct {
 	User      user
 	Body      string
 	Label     label
+	OldTitle  string    `json:"old_title"`
 	ReviewID  int64     `json:"review_id"`
 	CreatedAt time.Time `json:"created_at"`
 }
@@ -135,33 +134,4 @@ func (c *client) reviews(ctx context.Context, number int64, entries []entry) ([]
 		events = append(append(events, event), replies...)
 	}
 	return events, nil
-}
-
-var editTime = regexp.MustCompile(`datetime="([^"]+)"`)
-
-// EditedSince reads the list of edits that the issue's page shows, since the API has none.
-// Where that takes signing in, any later change of the issue counts as an edit.
-func (c *client) EditedSince(ctx context.Context, ref forge.Ref, since time.Time) (bool, error) {
-	entries, err := c.timeline(ctx, ref.Number)
-	if err != nil || slices.ContainsFunc(entries, func(e entry) bool { return e.Type == "change_title" && !e.CreatedAt.Before(since) }) {
-		return true, err
-	}
-	history, err := rest.Get[struct{ Results []struct{ Name string } }](ctx, c.web, fmt.Sprint("/issues/", ref.Number, "/content-history/list"))
-	if _, limited := errors.AsType[*forge.RateLimitError](err); limited {
-		return true, err
-	}
-	if err != nil {
-		current, err := c.Issue(ctx, ref)
-		return current.UpdatedAt.After(since), err
-	}
-	if len(history.Results) < 2 {
-		return false, nil
-	}
-	// The newest edit is first. Its time is last in its text, after the editor's name.
-	times := editTime.FindAllStringSubmatch(history.Results[0].Name, -1)
-	if len(times) == 0 {
-		return true, nil
-	}
-	edited, err := time.Parse(time.RFC3339, times[len(times)-1][1])
-	return !edited.Before(since), err
 }

@@ -4,7 +4,9 @@ package gitea_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
+	"time"
 
 	"agentrun.dev/agentrun/internal/forge"
 	"agentrun.dev/agentrun/internal/forge/gitea"
@@ -18,6 +20,29 @@ func TestOnARealGitea(t *testing.T) {
 	expect.NoError(t, err)
 	t.Cleanup(server.Close)
 	forgetest.Run(t, func(t *testing.T) forgetest.Repository { return server.NewRepository(t) }, gitea.New)
+
+	t.Run("an edited text is lost where its history is closed to a token, or full", func(t *testing.T) {
+		for name, c := range map[string]struct {
+			private bool
+			edits   int
+		}{"a private repository": {true, 1}, "a full history": {false, 20}} {
+			repo := server.NewRepository(t)
+			client, ref := gitea.New(forgetest.Options(t, repo.URL(), repo.Token())), repo.OpenIssue(forgetest.Writer, "Title", "First")
+			if c.private {
+				repo.MakePrivate()
+			}
+			// Gitea's times have whole seconds.
+			time.Sleep(time.Second)
+			for i := range c.edits {
+				repo.Edit(forgetest.Writer, ref, "Title", fmt.Sprint("Edit ", i))
+			}
+			issue, err := client.Issue(t.Context(), ref)
+			expect.NoError(t, err)
+			if then, err := client.AsOf(t.Context(), issue, issue.CreatedAt); !errors.Is(err, forge.ErrTextLost) {
+				t.Errorf("%s: got %q and %v", name, then.Body, err)
+			}
+		}
+	})
 
 	t.Run("a member of a team that may only read is never taken for a writer", func(t *testing.T) {
 		repo := server.NewRepository(t)

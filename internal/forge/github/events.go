@@ -19,6 +19,7 @@ type entry struct {
 	Event, Body string
 	Actor, User user
 	Label       label
+	Rename      struct{ From string }
 	CreatedAt   time.Time `json:"created_at"`
 }
 

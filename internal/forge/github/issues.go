@@ -54,24 +54,6 @@ func (c *client) Issue(ctx context.Context, ref forge.Ref) (forge.Issue, error) 
 	return found.convert(), err
 }
 
-// lastEdit asks for what only GraphQL tells. It does not count changes of the title.
-const lastEdit = `query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) { ... on Comment { lastEditedAt } } }
-}`
-
-func (c *client) EditedSince(ctx context.Context, ref forge.Ref, since time.Time) (bool, error) {
-	found, err := query[struct {
-		Repository struct {
-			IssueOrPullRequest struct{ LastEditedAt time.Time }
-		}
-	}](ctx, c, lastEdit, variables{Owner: c.owner, Name: c.name, Number: ref.Number})
-	if err != nil || !found.Repository.IssueOrPullRequest.LastEditedAt.Before(since) {
-		return true, err
-	}
-	entries, err := c.timeline(ctx, ref.Number)
-	return slices.ContainsFunc(entries, func(e entry) bool { return e.Event == "renamed" && !e.CreatedAt.Before(since) }), err
-}
-
 type text struct {
 	Body string `json:"body"`
 }

@@ -84,12 +84,15 @@ func (c *client) Issue(ctx context.Context, ref forge.Ref) (forge.Issue, error) 
 	return c.convertIssue(ctx, found, ref.Pull)
 }
 
-// EditedSince goes by the notes in which GitLab itself records each edit.
-func (c *client) EditedSince(ctx context.Context, ref forge.Ref, since time.Time) (bool, error) {
-	notes, err := c.notes(ctx, ref)
-	return slices.ContainsFunc(notes, func(n note) bool {
-		return n.System && !n.CreatedAt.Before(since) && (strings.Contains(n.Body, "changed the description") || strings.Contains(n.Body, "changed title"))
-	}), err
+// AsOf goes by the notes in which GitLab itself records each edit. They do not hold the earlier text.
+func (c *client) AsOf(ctx context.Context, issue forge.Issue, at time.Time) (forge.Issue, error) {
+	notes, err := c.notes(ctx, issue.Ref)
+	if slices.ContainsFunc(notes, func(n note) bool {
+		return n.System && !n.CreatedAt.Before(at) && (strings.Contains(n.Body, "changed the description") || strings.Contains(n.Body, "changed title"))
+	}) {
+		err = forge.ErrTextLost
+	}
+	return issue, err
 }
 
 // quickAction matches the start of a line that GitLab could run as a command, such as /merge.

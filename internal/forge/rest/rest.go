@@ -177,7 +177,7 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte, etag 
 		return response, nil
 	}
 	defer response.Body.Close()
-	if limit := rateLimit(response, time.Now()); limit != nil {
+	if limit := RateLimit(response, time.Now()); limit != nil {
 		c.limited.Store(limit)
 		return nil, limit
 	}
@@ -226,7 +226,8 @@ func explanation(body []byte, token string) string {
 	return plaintext.Shorten(plaintext.Printable(text), 500)
 }
 
-func rateLimit(response *http.Response, now time.Time) *forge.RateLimitError {
+// RateLimit returns the limit that a response tells of, or nil.
+func RateLimit(response *http.Response, now time.Time) *forge.RateLimitError {
 	header := response.Header
 	spent := cmp.Or(header.Get("X-RateLimit-Remaining"), header.Get("RateLimit-Remaining")) == "0"
 	retryAfter := header.Get("Retry-After")

@@ -194,7 +194,7 @@ func TestWhatStartsARun(t *testing.T) {
 		"not a label that was removed":       {act: func(w *world) { w.label(writer); w.Threads[0].Labels = nil }},
 		"not a closed issue":                 {act: func(w *world) { w.label(writer); w.Threads[0].Open = false }},
 		"nothing while suspended":            {act: func(w *world) { w.label(writer); w.Trigger.Suspend = true }},
-		"not a stranger's text that changed": {act: func(w *world) { w.label(writer); w.Edited = true }, refusal: "may have been changed"},
+		"not a stranger's text that is lost": {act: func(w *world) { w.label(writer); w.TextLost = true }, refusal: "may have been changed"},
 		"not a fork":                         {act: func(w *world) { asPull(w, func(p *Pull) { p.FromFork = true }) }, refusal: "fork"},
 		"not a protected branch":             {act: func(w *world) { asPull(w, func(p *Pull) { p.Protected = true }) }, refusal: "protected"},
 		"a label, despite a forged signature": {starts: true, act: func(w *world) {
@@ -393,6 +393,32 @@ func TestTheForgeShowsTheRunInOneCommentAndEachQuestionOnce(t *testing.T) {
 	expect.Equal(t, "comments and questions", []int{len(w.posted("status")), len(w.posted("question"))}, []int{1, 2})
 	expect.Text(t, "the comment", w.posted("status")[0], "**Success**", "Fixed.")
 	expect.NoText(t, "the question", w.posted("question")[0], "@team/all")
+}
+
+func TestOnlyTheFirstWordsAfterAQuestionAnswerIt(t *testing.T) {
+	w := working(t)
+	answered := func(texts ...string) (ids []string) {
+		for _, news := range w.hears(texts...) {
+			ids = append(ids, news.GetAnswers())
+		}
+		return ids
+	}
+	ask := func(turn int32) {
+		w.Run.Phase, w.Run.Turn, w.Run.Question = phaseBlocked, turn, &pb.Question{Id: "same", Text: "Which?"}
+	}
+	w.say(writer, "By the way.")
+	ask(1)
+	expect.Equal(t, "what words from before the question answer", answered("By the way."), []string{""})
+
+	w.say(stranger, "Mine.")
+	w.add(0, forge.Event{Kind: forge.Commented, Author: writer, Body: "This one."})
+	w.say(writer, "And be quick.")
+	expect.Equal(t, "what two replies answer", answered("This one.", "And be quick."), []string{"same", ""})
+
+	w.say(writer, "Or that one.")
+	ask(2)
+	expect.Equal(t, "what a reply to the question before answers", answered("Or that one."), []string{""})
+	expect.Equal(t, "questions", len(w.posted("question")), 2)
 }
 
 func TestEachEventArrivesOnceWhateverDies(t *testing.T) {

@@ -26,8 +26,8 @@ type Facts struct {
 	Pull *Pull
 	// Writers holds the logins of those in the threads who may push.
 	Writers map[string]bool
-	// Edited is set if the first thread's text may have changed since Plan.Request.
-	Edited bool
+	// TextLost is set if Plan.ByStranger calls for the first thread's earlier text, and that cannot be had.
+	TextLost bool
 }
 
 // Thread is an issue or a pull request, with what was said and done there.
@@ -55,7 +55,9 @@ type Plan struct {
 	// Start is for Request, the label or the mention that asks for a run.
 	Start   *pb.StartRunRequest
 	Request forge.Event
-	Update  *pb.UpdateRunRequest
+	// ByStranger says that the subject's author may not steer, so that only its text as of Request may start a run.
+	ByStranger bool
+	Update     *pb.UpdateRunRequest
 	// TellsChecks and NewHead say that the news would gain from Pull.Logs, and from Pull.PushedBy.
 	TellsChecks, NewHead bool
 	// Deferred is set if a run would start, were the trigger not suspended.

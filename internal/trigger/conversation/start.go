@@ -58,6 +58,7 @@ func (d *decision) start() {
 		return
 	}
 	d.plan.Request, d.cursor.Request = asked, request{At: asked.At.Unix(), ID: asked.ID}
+	d.plan.ByStranger = !d.trusts(home.Author)
 	if refusal := d.refusal(); refusal != "" {
 		d.setStatus(status, "No run was started. "+refusal, d.cursor.Request, false)
 		return
@@ -84,8 +85,8 @@ func (d *decision) refusal() string {
 		return "This pull request comes from a fork, whose code must not run with this repository's credentials."
 	case d.Pull != nil && d.Pull.Protected:
 		return "This pull request's branch is protected, and an agent may not push to it."
-	case d.Edited && !d.trusts(d.home().Author):
-		return "The text may have been changed after a run was asked for. Read it again, and then set the label anew."
+	case d.TextLost:
+		return "The text may have been changed after a run was asked for, and the earlier text cannot be had. Read it again, and then set the label anew."
 	}
 	return ""
 }

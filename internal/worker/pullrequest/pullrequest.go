@@ -17,6 +17,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"agentrun.dev/agentrun/internal/forge"
+	"agentrun.dev/agentrun/internal/forge/credential"
 	"agentrun.dev/agentrun/internal/forge/markup"
 	"agentrun.dev/agentrun/internal/forge/rest"
 	"agentrun.dev/agentrun/internal/protocol/repourl"
@@ -144,7 +145,8 @@ func persist(ctx context.Context, attempt func() error) error {
 		err := attempt()
 		refusal, refused := errors.AsType[*rest.Error](err)
 		limit, limited := errors.AsType[*forge.RateLimitError](err)
-		if refused && refusal.Status < http.StatusInternalServerError || errors.Is(err, forge.ErrNotFound) || limited && time.Until(limit.Until) > patience {
+		if refused && refusal.Status < http.StatusInternalServerError || errors.Is(err, forge.ErrNotFound) || errors.Is(err, credential.ErrRefused) ||
+			limited && time.Until(limit.Until) > patience {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
