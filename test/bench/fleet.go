@@ -56,33 +56,41 @@ func simulated(measure func(context.Context, *fleet) ([]row, error)) func(contex
 		// Real workers collect their garbage on other machines, and never all at once.
 		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 		defer debug.SetMemoryLimit(debug.SetMemoryLimit(4 << 30))
-		var gateway corev1.Service
-		config := rest.CopyConfig(b.config)
-		config.ContentType = runtime.ContentTypeProtobuf
-		api, err := typedcorev1.NewForConfig(config)
-		if err := errors.Join(err, b.Get(ctx, client.ObjectKey{Namespace: operatorNamespace, Name: "agentrun-gateway"}, &gateway), b.removeManagers(ctx, false)); err != nil {
+		if err := b.removeManagers(ctx, false); err != nil {
 			return nil, err
 		}
-		f := &fleet{bench: b, began: map[string][]time.Time{}}
-		f.turns = sync.NewCond(&f.mu)
-		f.kubelet = &simulator.Kubelet{API: api, Namespace: b.namespace, Dial: gatewayDialer(ctx, gateway.Spec.ClusterIP), Agent: f.takeTurn}
-
-		ctx, stop := context.WithCancelCause(ctx)
-		var running sync.WaitGroup
-		running.Go(func() {
-			stop(f.kubelet.Run(ctx))
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.turns.Broadcast()
-		})
-		defer running.Wait()
-		defer stop(nil)
-		if _, err := b.awaitManager(ctx); err != nil {
-			return nil, err
-		}
-		rows, err := measure(ctx, f)
-		return rows, errors.Join(err, context.Cause(ctx))
+		return b.withFleet(ctx, measure)
 	}
+}
+
+// withFleet simulates the namespace's workers while measure runs.
+func (b *bench) withFleet(ctx context.Context, measure func(context.Context, *fleet) ([]row, error)) ([]row, error) {
+	var gateway corev1.Service
+	config := rest.CopyConfig(b.config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	api, err := typedcorev1.NewForConfig(config)
+	if err := errors.Join(err, b.Get(ctx, client.ObjectKey{Namespace: operatorNamespace, Name: "agentrun-gateway"}, &gateway)); err != nil {
+		return nil, err
+	}
+	f := &fleet{bench: b, began: map[string][]time.Time{}}
+	f.turns = sync.NewCond(&f.mu)
+	f.kubelet = &simulator.Kubelet{API: api, Namespace: b.namespace, Dial: gatewayDialer(ctx, gateway.Spec.ClusterIP), Agent: f.takeTurn}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		stop(f.kubelet.Run(ctx))
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.turns.Broadcast()
+	})
+	defer running.Wait()
+	defer stop(nil)
+	if _, err := b.awaitManager(ctx); err != nil {
+		return nil, err
+	}
+	rows, err := measure(ctx, f)
+	return rows, errors.Join(err, context.Cause(ctx))
 }
 
 func (f *fleet) takeTurn(ctx context.Context, turn simulator.Turn) (*pb.TurnEnded, error) {

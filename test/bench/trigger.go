@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,7 +10,6 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,19 +20,14 @@ import (
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/test/forgetest"
 	"agentrun.dev/agentrun/test/giteaserver"
-	"agentrun.dev/agentrun/test/harness"
 	"agentrun.dev/agentrun/test/story"
 )
 
-var idlePullRequests = flag.Int("pull-requests", 50, "how many pull requests the line forge-idle follows")
-
-// meteredForge is a real Gitea, behind a proxy that counts and times the calls of its API.
+// meteredForge is a real Gitea, behind a proxy that times the calls of its API.
 type meteredForge struct {
 	*giteaserver.Repository
-	url string
-	// polls counts the requests for what has been updated.
-	requests, polls atomic.Int64
-	fault           error
+	url   string
+	fault error
 
 	mu       sync.Mutex
 	answered []span
@@ -71,10 +64,7 @@ func (b *bench) startForge() (*meteredForge, error) {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(gitea.URL, "http://")})
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		if proxy.ServeHTTP(w, r); r.URL.Query().Has("since") {
-			forge.polls.Add(1)
-		}
-		forge.requests.Add(1)
+		proxy.ServeHTTP(w, r)
 		forge.mu.Lock()
 		defer forge.mu.Unlock()
 		forge.answered = append(forge.answered, span{start, time.Now()})
@@ -92,15 +82,12 @@ func (b *bench) startForge() (*meteredForge, error) {
 	return forge, forge.fault
 }
 
-// listen returns the pod of a trigger on the forge, once that is ready.
-func (b *bench) listen(ctx context.Context, forge *meteredForge, settings v1.Settings, pollSeconds int32) (*corev1.Pod, error) {
-	template := &v1.AgentTemplate{ObjectMeta: b.meta(v1.DefaultTemplateName)}
-	template.Spec.Model, template.Spec.Agent, template.Spec.Wait = settings.Model, settings.Agent, settings.Wait
-	trigger := &v1.AgentTrigger{ObjectMeta: b.meta("app"), Spec: v1.AgentTriggerSpec{
-		Forge: &v1.ForgeTrigger{Type: v1.ForgeGitea, URL: forge.url, SecretName: "forge", PollSeconds: pollSeconds, SettleSeconds: 1},
-	}}
-	secret := &corev1.Secret{ObjectMeta: b.meta("forge"), StringData: map[string]string{"token": forge.Token(), "webhook-secret": story.WebhookSecret}}
-	if err := errors.Join(forge.fault, b.Create(ctx, secret), b.Create(ctx, template), b.Create(ctx, trigger)); err != nil {
+// listen returns the pod of a trigger on a forge, once that is ready.
+func (b *bench) listen(ctx context.Context, spec v1.AgentTriggerSpec, token string, settings v1.Settings) (*corev1.Pod, error) {
+	spec.Forge.SecretName = "forge"
+	secret := &corev1.Secret{ObjectMeta: b.meta("forge"), StringData: map[string]string{"token": token, "webhook-secret": story.WebhookSecret}}
+	template, trigger := &v1.AgentTemplate{ObjectMeta: b.meta(v1.DefaultTemplateName), Spec: settings}, &v1.AgentTrigger{ObjectMeta: b.meta("app"), Spec: spec}
+	if err := errors.Join(b.Create(ctx, secret), b.Create(ctx, template), b.Create(ctx, trigger)); err != nil {
 		return nil, err
 	}
 	pod := &corev1.Pod{}
@@ -132,8 +119,9 @@ func measureForgeWake(ctx context.Context, b *bench) ([]row, error) {
 	issue := forge.OpenIssue(forgetest.Writer, "Crash", "")
 	forge.Label(issue, "agent")
 	run, model := b.newRun("app-1", always(waitForEvents))
-	pod, err := b.listen(ctx, forge, run.Spec.Settings, 3600)
-	if err != nil {
+	spec := v1.AgentTriggerSpec{Forge: &v1.ForgeTrigger{Type: v1.ForgeGitea, URL: forge.url, PollSeconds: 3600, SettleSeconds: 1}}
+	pod, err := b.listen(ctx, spec, forge.Token(), run.Spec.Settings)
+	if err = errors.Join(err, forge.fault); err != nil {
 		return nil, err
 	}
 	if _, err := b.awaitRun(ctx, run.Name, waitingAfter(1)); err != nil {
@@ -161,54 +149,4 @@ func measureForgeWake(ctx context.Context, b *bench) ([]row, error) {
 		_, err = b.awaitRun(ctx, run.Name, waitingAfter(i+2))
 		return took, err
 	}, write)
-}
-
-func measureIdlePullRequests(ctx context.Context, b *bench) ([]row, error) {
-	const pollsInAnHour = 120
-	defer b.stopListening(ctx)
-	forge, err := b.startForge()
-	if err != nil {
-		return nil, err
-	}
-	for range *idlePullRequests {
-		forge.Label(forge.OpenIssue(forgetest.Writer, "Crash", ""), "agent")
-	}
-	settings := harness.Script(story.Script)
-	settings.Wait = &v1.WaitSettings{HibernateAfterSeconds: new(int32(0))}
-	pod, err := b.listen(ctx, forge, settings, 1)
-	if err != nil {
-		return nil, err
-	}
-	// Each run's second turn is for the word that there are no checks.
-	for number := range *idlePullRequests {
-		if _, err := b.awaitRun(ctx, fmt.Sprint("app-", number+1), waitingAfter(2)); err != nil {
-			return nil, err
-		}
-	}
-	awaitPolls := func(count int64) error {
-		count += forge.polls.Load()
-		return poll(ctx, func() (bool, error) { return forge.polls.Load() >= count, nil })
-	}
-	if err := awaitPolls(10); err != nil {
-		return nil, err
-	}
-	before := forge.requests.Load()
-	if err := awaitPolls(pollsInAnHour); err != nil {
-		return nil, err
-	}
-	requests := forge.requests.Load() - before
-
-	var runs v1.AgentRunList
-	var turns, kibibytes float64
-	text, err := b.kubectl(ctx, "exec", pod.Name, "--", "awk", "/RssAnon/ { print $2 }", "/proc/1/status")
-	_, scanErr := fmt.Sscan(text, &kibibytes)
-	err = errors.Join(err, scanErr, b.List(ctx, &runs, client.InNamespace(b.namespace)))
-	for _, run := range runs.Items {
-		turns += float64(run.Status.Turn.Number - 2)
-	}
-	return []row{
-		{what: fmt.Sprintf("requests for %d idle pull requests in an hour's 120 polls", len(runs.Items)), unit: "requests", measured: samples{float64(requests)}, target: 500},
-		{what: "their turns meanwhile", unit: "turns", measured: samples{turns}, target: 0},
-		{what: "the listener's private memory", unit: "MiB", measured: samples{kibibytes / 1024}, target: 20},
-	}, err
 }
