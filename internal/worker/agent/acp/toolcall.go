@@ -121,7 +121,11 @@ func (t *turn) nameOf(call *toolCall) string {
 }
 
 func (t *turn) useOf(call *toolCall) *pb.ToolUse {
-	return &pb.ToolUse{Id: newID("call"), Name: t.nameOf(call), Arguments: call.arguments()}
+	use := &pb.ToolUse{Id: newID("call"), Name: t.nameOf(call), Arguments: call.arguments()}
+	if read := t.preset.ShellArguments; read != nil && use.GetName() == preset.Shell && !hasFields(call.rawInput) {
+		use.Arguments = cmp.Or(read(call.title, call.text()), use.GetArguments())
+	}
+	return use
 }
 
 func hasFields(object json.RawMessage) bool {
@@ -152,8 +156,8 @@ func (c *toolCall) arguments() string {
 	return plaintext.JSON(shown)
 }
 
-// output masks before it cuts, so that no part of a secret is left.
-func (c *toolCall) output(masker *secret.Masker) *pb.ToolOutput {
+// text is the call's content in words: details before it runs, and its output after.
+func (c *toolCall) text() string {
 	var parts []string
 	for _, content := range c.content {
 		switch {
@@ -163,7 +167,12 @@ func (c *toolCall) output(masker *secret.Masker) *pb.ToolOutput {
 			parts = append(parts, "Changed "+content.Diff.Path)
 		}
 	}
-	text := cmp.Or(strings.Join(parts, "\n"), string(c.printed))
+	return strings.Join(parts, "\n")
+}
+
+// output masks before it cuts, so that no part of a secret is left.
+func (c *toolCall) output(masker *secret.Masker) *pb.ToolOutput {
+	text := cmp.Or(c.text(), string(c.printed))
 	if text == "" {
 		plain, _ := decode[string](c.rawOutput)
 		text = cmp.Or(plain, masker.JSON(string(c.rawOutput)))

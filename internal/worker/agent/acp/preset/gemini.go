@@ -1,6 +1,11 @@
 package preset
 
-import "agentrun.dev/agentrun/internal/protocol/workerenv"
+import (
+	"regexp"
+
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/internal/system/plaintext"
+)
 
 // geminiAskForShell has a pattern, without which Gemini CLI would still run the
 // commands that it takes to be safe.
@@ -18,6 +23,7 @@ var gemini = Preset{
 	Tools:            map[string]string{"write_file": WriteFile},
 	NameInID:         true,
 	OwnArgument:      "wait_for_previous",
+	ShellArguments:   geminiShellArguments,
 	ForgetsCancelled: true,
 	Launch: func(run Run) Launch {
 		env := modelEnv(run)
@@ -40,4 +46,21 @@ var gemini = Preset{
 		}
 		return Launch{Env: env, Files: files, Mode: "default", Instructed: true}
 	},
+}
+
+// geminiShellDetails is a command's folder, then the model's description, then whether it runs in the background.
+// A Gemini CLI that does not send this beside the title mixes it into the title.
+var geminiShellDetails = regexp.MustCompile(`(?s)^\[(?:in (.*?)|current working directory .*?)\](?: \(.*\))?( \[background\])?$`)
+
+// geminiShellArguments leaves the description out, since a model that repeats an approved call may word it anew.
+func geminiShellArguments(title, details string) string {
+	match := geminiShellDetails.FindStringSubmatch(details)
+	if match == nil {
+		return ""
+	}
+	return plaintext.JSON(struct {
+		Command    string `json:"command"`
+		Dir        string `json:"dir_path,omitempty"`
+		Background bool   `json:"is_background,omitempty"`
+	}{title, match[1], match[2] != ""})
 }

@@ -58,6 +58,9 @@ type Preset struct {
 	NameInID bool
 	// OwnArgument is one that it adds to every tool, and leaves in the calls.
 	OwnArgument string
+	// ShellArguments is for an agent that shows a command only as a title and a line of details.
+	// It returns the call's arguments, or "" if the title may be anything but the very command.
+	ShellArguments func(title, details string) string
 	// ForgetsCancelled says that its session drops a prompt that was cancelled.
 	ForgetsCancelled bool
 	// Tool is the kind of session that it takes over in a handoff, if any. Adopt
