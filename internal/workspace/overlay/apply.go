@@ -2,7 +2,6 @@ package overlay
 
 import (
 	"archive/tar"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -16,10 +15,8 @@ import (
 
 // apply writes a layer's files, apart from those to skip, and returns those that it could not.
 func (k *Keeper) apply(layer io.Reader, skip func(root, name string) bool) (failed []string, err error) {
-	unzipped, err := gzip.NewReader(layer)
-	if err != nil {
-		return nil, err
-	}
+	unzipped, stop := unzipAhead(layer)
+	defer stop()
 	targets := map[string]*target{}
 	defer func() {
 		for _, target := range targets {
@@ -60,10 +57,20 @@ type target struct {
 	root *os.Root
 	// modes holds the folders that are writable until close gives them these modes.
 	modes map[string]fs.FileMode
+	// inner is the last file's folder, held open, since root walks a whole path for each call.
+	inner     *os.Root
+	innerName string
+	buffer    [32 << 10]byte
 }
 
 func (t *target) write(name string, header *tar.Header, content io.Reader) error {
 	removed, mode := header.PAXRecords[removedRecord] != "", header.FileInfo().Mode()
+	if !removed && mode.IsRegular() {
+		// Nearly always, nothing is in the way.
+		if err := t.create(name, header, content); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
 	present, err := t.root.Lstat(name)
 	if removed && err != nil {
 		return nil //nolint:nilerr // It is not there.
@@ -84,12 +91,36 @@ func (t *target) write(name string, header *tar.Header, content io.Reader) error
 	case mode&fs.ModeSymlink != 0:
 		return t.root.Symlink(header.Linkname, name)
 	}
-	file, err := t.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return t.create(name, header, content)
+}
+
+// create makes a regular file. If the name is taken, it returns fs.ErrExist and has read no content.
+func (t *target) create(name string, header *tar.Header, content io.Reader) error {
+	dir, base := path.Dir(name), path.Base(name)
+	if t.inner == nil || t.innerName != dir {
+		t.closeInner()
+		err := t.open(dir)
+		if err == nil {
+			t.inner, err = t.root.OpenRoot(dir)
+		}
+		if t.innerName = dir; err != nil {
+			return err
+		}
+	}
+	file, err := t.inner.OpenFile(base, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Chmod(mode.Perm()), file.Close(), t.root.Chtimes(name, header.ModTime, header.ModTime))
+	// The file's own ReadFrom would allocate a buffer each time.
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, t.buffer[:])
+	return errors.Join(err, file.Chmod(header.FileInfo().Mode().Perm()), file.Close(), t.inner.Chtimes(base, header.ModTime, header.ModTime))
+}
+
+func (t *target) closeInner() {
+	if t.inner != nil {
+		_ = t.inner.Close()
+		t.inner = nil
+	}
 }
 
 // open makes a folder exist and be writable. Go's module cache, for one, is read-only.
@@ -114,6 +145,7 @@ func (t *target) open(dir string) error {
 }
 
 func (t *target) remove(name string) error {
+	t.closeInner()
 	_ = fs.WalkDir(t.root.FS(), name, func(inner string, entry fs.DirEntry, err error) error {
 		if info, statErr := t.root.Lstat(inner); err == nil && statErr == nil && entry.IsDir() {
 			if !info.IsDir() {
@@ -129,6 +161,7 @@ func (t *target) remove(name string) error {
 
 // close sets the modes from the inside out, since a folder's may bar the way in.
 func (t *target) close() {
+	t.closeInner()
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(t.modes))) {
 		if info, err := t.root.Stat(dir); err == nil && info.Mode().Perm() != t.modes[dir] {
 			_ = t.root.Chmod(dir, t.modes[dir])

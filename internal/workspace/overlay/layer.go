@@ -3,7 +3,6 @@ package overlay
 import (
 	"archive/tar"
 	"bufio"
-	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/klauspost/compress/gzip"
 
 	"agentrun.dev/agentrun/internal/workspace/scan"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"

@@ -1,0 +1,82 @@
+package overlay
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agentrun.dev/agentrun/test/expect"
+)
+
+// layerOf takes entries of the forms NAME=CONTENT, NAME>TARGET and !NAME, which is a removal.
+func layerOf(t *testing.T, entries ...string) []byte {
+	var layer bytes.Buffer
+	zipped := gzip.NewWriter(&layer)
+	archive := tar.NewWriter(zipped)
+	for _, entry := range entries {
+		name, content, _ := strings.Cut(entry, "=")
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(content))}
+		if name, target, isLink := strings.Cut(entry, ">"); isLink {
+			header.Typeflag, header.Name, header.Linkname = tar.TypeSymlink, name, target
+		} else if name, isRemoval := strings.CutPrefix(entry, "!"); isRemoval {
+			header.Name, header.PAXRecords = name, map[string]string{removedRecord: "1"}
+		}
+		header.Name = workspaceRoot + "/" + header.Name
+		expect.NoError(t, archive.WriteHeader(header))
+		_, err := archive.Write([]byte(content))
+		expect.NoError(t, err)
+	}
+	expect.NoError(t, errors.Join(archive.Close(), zipped.Close()))
+	return layer.Bytes()
+}
+
+func applyIn(dir string, layer []byte) (failed []string, err error) {
+	k := &Keeper{Options: Options{Workspace: dir}}
+	return k.apply(bytes.NewReader(layer), func(string, string) bool { return false })
+}
+
+func TestALayersFile(t *testing.T) {
+	for rule, c := range map[string]struct {
+		entries []string
+		want    map[string]string
+		failed  int
+	}{
+		"replaces a file":                        {[]string{"d/f=old", "d/f=new"}, map[string]string{"w/d/f": "new"}, 0},
+		"replaces a folder":                      {[]string{"d/f=old", "d=new"}, map[string]string{"w/d": "new"}, 0},
+		"replaces a link, and not its target":    {[]string{"a=old", "b>a", "b=new"}, map[string]string{"w/a": "old", "w/b": "new"}, 0},
+		"is made anew after its folder has gone": {[]string{"d/a=old", "!d", "d/b=new"}, map[string]string{"w/d/b": "new"}, 0},
+		"follows no link out of the workspace":   {[]string{"d>..", "d/f=out", "g=in"}, map[string]string{"w/g": "in"}, 1},
+	} {
+		t.Run(rule, func(t *testing.T) {
+			around := t.TempDir()
+			expect.NoError(t, os.Mkdir(filepath.Join(around, "w"), 0o700))
+			failed, err := applyIn(filepath.Join(around, "w"), layerOf(t, c.entries...))
+			expect.NoError(t, err)
+			expect.Equal(t, "the failures", len(failed), c.failed)
+			files := map[string]string{}
+			expect.NoError(t, fs.WalkDir(os.DirFS(around), ".", func(name string, entry fs.DirEntry, err error) error {
+				if err == nil && entry.Type().IsRegular() {
+					content, _ := os.ReadFile(filepath.Join(around, name))
+					files[name] = string(content)
+				}
+				return err
+			}))
+			expect.Equal(t, "the files", files, c.want)
+		})
+	}
+}
+
+func TestALayerThatIsCutShortAnywhereIsAnError(t *testing.T) {
+	dir, layer := t.TempDir(), layerOf(t, "a=one", "d/b=two")
+	for size := range layer {
+		if _, err := applyIn(dir, layer[:size]); err == nil {
+			t.Fatalf("%d of %d bytes pass for the whole", size, len(layer))
+		}
+	}
+}
