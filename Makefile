@@ -68,7 +68,7 @@ e2e-dist:
 e2e-previous:
 	hack/previous.sh build
 
-.PHONY: chaos firewall seaweedfs observers gitea chromium
+.PHONY: chaos firewall seaweedfs observers gitea chromium npm-cache
 SEED ?= 1
 chaos: seaweedfs ## Run the long chaos test on the throw-away cluster [SEED=n]
 	hack/with-dev.sh go test $(IN_CLUSTER) -tags e2e -count 1 -timeout 30m -v -run Chaos ./test/e2e/faults \
@@ -84,6 +84,9 @@ firewall:
 chromium:
 	@hack/chromium.sh
 
+npm-cache:
+	@hack/npm-cache.sh >/dev/null
+
 gitea:
 	@hack/gitea.sh >/dev/null
 
@@ -95,7 +98,7 @@ observers:
 e2e-agents: gitea ## Run the real ACP agents in pods on the throw-away cluster [AGENTS=Codex,Gemini] [TESTFLAGS=...]
 	hack/with-dev.sh hack/with-agents.sh go test $(IN_CLUSTER) -tags e2e -count 1 -parallel 2 -timeout 45m ./test/agents -agents '$(AGENTS)' $(TESTFLAGS)
 
-bench: plugin gitea chromium ## Run the benchmarks on the throw-away cluster [BENCH=names]
+bench: plugin gitea chromium npm-cache ## Run the benchmarks on the throw-away cluster [BENCH=names]
 	hack/with-dev.sh hack/with-agents.sh go run $(IN_CLUSTER) ./test/bench $(BENCH)
 
 .PHONY: lint lint-alerts lint-go lint-proto lint-shell lint-workflows lint-generated
