@@ -79,15 +79,15 @@ type Chart struct {
 	Highest     string
 	First, Last string
 	Bars        []Bar
-	// Caps are those of the daily budgets.
-	Caps []Cap
+	// Cap is that of the lowest daily budget, which is the one that stops runs. It is nil without one.
+	Cap *Cap
 }
 
 // Bar is a day on which something was spent.
 type Bar struct {
 	Day, Value          string
 	X, Y, Width, Height string
-	// Reached is set if it is as high as a daily budget's cap.
+	// Reached is set if it is as high as the chart's Cap.
 	Reached bool
 }
 
@@ -113,17 +113,12 @@ func (m measure) chart(rows []*pb.GetUsageResponse_Row, budgets []*v1.AgentBudge
 			spent[row.GetKeys()[0]], highest = value, max(highest, value)
 		}
 	}
-	top, caps := max(highest, 1), map[*v1.AgentBudget]int64{}
-	for _, budget := range budgets {
-		if limit := m.limit(budget); limit != nil && budget.Spec.Period == v1.PeriodDay {
-			caps[budget], top = *limit, max(top, *limit)
-		}
-	}
+	top, lowest := max(highest, 1), m.lowestDaily(budgets)
 	chart := Chart{Name: m.name, Highest: m.word(highest), First: first.Format(layout), Last: first.AddDate(0, 0, days-1).Format(layout)}
-	for _, budget := range budgets {
-		if limit, daily := caps[budget]; daily {
-			chart.Caps = append(chart.Caps, Cap{budget.Name, m.word(limit), percent(top-limit, top)})
-		}
+	if lowest != nil {
+		limit := *m.limit(lowest)
+		top = max(top, limit)
+		chart.Cap = &Cap{lowest.Name, m.word(limit), percent(top-limit, top)}
 	}
 	for i := range int64(days) {
 		day := first.AddDate(0, 0, int(i))
@@ -134,12 +129,19 @@ func (m measure) chart(rows []*pb.GetUsageResponse_Row, budgets []*v1.AgentBudge
 		// Something stays visible beside a far higher cap. A bar fills four fifths of its day.
 		height := max(value, top/100)
 		bar := Bar{Day: day.Format(layout), Value: m.word(value), X: percent(10*i+1, 10*days), Width: percent(8, 10*days), Y: percent(top-height, top), Height: percent(height, top)}
-		for _, limit := range caps {
-			bar.Reached = bar.Reached || value >= limit
-		}
+		bar.Reached = lowest != nil && value >= *m.limit(lowest)
 		chart.Bars = append(chart.Bars, bar)
 	}
 	return chart
+}
+
+func (m measure) lowestDaily(budgets []*v1.AgentBudget) (lowest *v1.AgentBudget) {
+	for _, budget := range budgets {
+		if limit := m.limit(budget); limit != nil && budget.Spec.Period == v1.PeriodDay && (lowest == nil || *limit < *m.limit(lowest)) {
+			lowest = budget
+		}
+	}
+	return lowest
 }
 
 func percent(part, whole int64) string {
