@@ -3,6 +3,9 @@
 package dashboard
 
 import (
+	"archive/zip"
+	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,10 +49,8 @@ func TestARunIsStartedWithAFileInterruptedDownloadedFromAndRetried(t *testing.T)
 	p.sees("#status", "Error", "Stopped.")
 
 	p.click(`.tabs [href$="diff"]`)
-	p.holds(`(URL.createObjectURL = (real => blob => (blob.text().then(text => window.saved = text), real(blob)))(URL.createObjectURL), true)`)
-	p.click(".file summary button")
-	p.sees("#toast.done", "Fetched résumé 1.txt")
-	p.holds(`window.saved === "the build broke\n"`)
+	saved := p.download("résumé 1.txt", func() { p.click(".file summary button") })
+	expect.Equal(t, "the file", string(saved), "the build broke\n")
 	p.click("#fetch input")
 	p.press("missing\r")
 	p.sees("#toast.failed", "not among the run's stored files")
@@ -59,6 +60,50 @@ func TestARunIsStartedWithAFileInterruptedDownloadedFromAndRetried(t *testing.T)
 	p.click("#retry-afresh")
 	p.sees("#crumbs h1", "-retry-")
 	p.sees(".output", "the build broke")
+}
+
+func TestAFolderIsDownloadedAndARunContinuedWithItsFiles(t *testing.T) {
+	t.Parallel()
+	ns := harness.New(t)
+	ns.Run("a", script(`mkdir -p report/pages; cat "$AGENTRUN_PROMPT_FILE" >>report/pages/told.txt; ln -sf /etc/passwd report/link
+		agentrun finish --failed "Told: $(cat report/pages/told.txt)"`))
+	ns.Run("never-began", v1.AgentRunSpec{Prompt: "Begin.", Cancel: v1.CancelSelf})
+	p := open(t, ns)
+	p.visitRun("a/diff")
+	p.sees("#status", "Error", "Told: Begin.")
+	p.click("#fetch input")
+	saved := p.download("report.zip", func() { p.press("report/\r") })
+	archive, err := zip.NewReader(bytes.NewReader(saved), int64(len(saved)))
+	expect.NoError(t, err)
+	told, err := fs.ReadFile(archive, "pages/told.txt")
+	expect.NoError(t, err)
+	expect.Equal(t, "the file", string(told), "Begin.")
+	expect.Equal(t, "the entries, without the link", len(archive.File), 2)
+	p.looksRight("folder")
+
+	p.click("#retry")
+	p.click("#retry-continue")
+	p.sees("#crumbs h1", "a-retry-")
+	p.sees("#status", "Told: Begin.Continue")
+	p.sees(".user", "Begin.", "Continue")
+	p.looksRight("continued")
+
+	p.visitRun("never-began")
+	p.click("#retry")
+	p.sees("#retry-afresh")
+	p.lacks("#retry-continue")
+}
+
+// download returns the content of the file that an action has the browser save.
+func (p *page) download(name string, action func()) []byte {
+	p.t.Helper()
+	p.holds(`(URL.createObjectURL = (real => blob => {
+		blob.arrayBuffer().then(content => window.saved = btoa(String.fromCharCode(...new Uint8Array(content))));
+		return real(blob);
+	})(URL.createObjectURL), true)`)
+	action()
+	p.sees("#toast.done", "Fetched "+name)
+	return await(p, "a file", "window.saved", func(content []byte) bool { return content != nil })
 }
 
 func TestOutputAndUsageAreShownAgainstTheBudget(t *testing.T) {

@@ -58,6 +58,8 @@ func TestFilesGoInWithAPromptOrAMessageAndComeOutAfterThePodIsGone(t *testing.T)
 	u.do("send", "a", "And this.", "--file", "build.log")
 	u.Succeeds("a", harness.Execution(2, v1.ExecutionEnded))
 
+	equal(t, u.do("shell", "a", "--", "sh", "-c", "cat /tmp/agentrun-files/*/build.log"), "failed\r\n")
+
 	u.start("cp", "a:/workspace/out", "copy").exits(0, "left out", ".git", "link")
 	equal(t, read("copy/écran 1.png") == picture, true)
 	copied, err := os.ReadDir(filepath.Join(u.dir, "copy"))

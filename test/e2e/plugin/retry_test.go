@@ -31,6 +31,33 @@ func TestARunThatFailedInSetUpIsRetriedOnTheMendedTemplateAndThenContinued(t *te
 	u.start("send", "finished", "--event", "CI failed.").exits(0, "stays unread until")
 }
 
+func TestARetryHasTheOldRunsFilesUnlessItIsGivenOthers(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.Template("default", harness.Script(`agentrun finish "$(cat /tmp/agentrun-files/*/* | sort | xargs)"`))
+	u.dir = t.TempDir()
+	u.sh("echo old >old.log; echo new >new.log")
+	u.do("run", "Read.", "--name", "a", "--file", "old.log")
+	equal(t, u.Succeeds("a").Status.Result, "old")
+	retries := []struct {
+		name  string
+		flags []string
+		want  string
+	}{
+		{"afresh", nil, "old"},
+		{"afresh-with-another", []string{"--file", "new.log"}, "new"},
+		{"continued", []string{"--continue"}, "old"},
+		{"continued-with-another", []string{"--continue", "--file", "new.log"}, "new old"},
+	}
+	for _, retry := range retries {
+		u.do(append([]string{"retry", "a", "--name", retry.name}, retry.flags...)...)
+	}
+	for _, retry := range retries {
+		equal(t, retry.name+": "+u.Succeeds(retry.name).Status.Result, retry.name+": "+retry.want)
+	}
+	u.refused("missing.log", "retry", "a", "--file", "missing.log")
+}
+
 func TestARunGetsTheWorkingCopyAndAnotherModelWithOnlyAPrompt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t).inCheckout()
