@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"agentrun.dev/agentrun/internal/system/egress"
 )
 
 // Fault answers a request in the bucket's place, or else returns false.
@@ -62,7 +64,7 @@ func startProxy(t testing.TB, target string) *Proxy {
 	next.ErrorHandler = func(w http.ResponseWriter, r *http.Request, _ error) { Unreachable(w, r) }
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if fault := p.faultFor(r); fault == nil || !fault(w, r) {
-			next.ServeHTTP(w, r)
+			egress.FullDuplex(next).ServeHTTP(w, r)
 		}
 	})}
 	go func() { _ = server.Serve(listener) }()

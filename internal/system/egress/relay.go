@@ -21,7 +21,7 @@ const connectPatience = time.Minute
 // Relay returns a proxy that needs no password, and passes each request on to p with p's.
 // It is for programs that must use p and not learn its password.
 func (p Proxy) Relay() http.Handler {
-	plain := &httputil.ReverseProxy{
+	plain := FullDuplex(&httputil.ReverseProxy{
 		// A request to a proxy names its whole URL already.
 		Rewrite:   func(request *httputil.ProxyRequest) { request.Out.Header.Del("Max-Forwards") },
 		Transport: &http.Transport{Proxy: http.ProxyURL(p.http), DisableCompression: true, IdleConnTimeout: time.Minute},
@@ -36,7 +36,7 @@ func (p Proxy) Relay() http.Handler {
 		},
 		FlushInterval: -1,
 		ErrorLog:      log.New(io.Discard, "", 0),
-	}
+	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Method == http.MethodConnect:

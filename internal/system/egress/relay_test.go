@@ -1,7 +1,9 @@
 package egress_test
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,8 +12,10 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"agentrun.dev/agentrun/internal/system/egress"
+	"agentrun.dev/agentrun/test/expect"
 )
 
 func TestTheRelayAddsThePasswordAndNeverShowsIt(t *testing.T) {
@@ -78,4 +82,33 @@ func TestTheRelayAddsThePasswordAndNeverShowsIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheRelayPassesOnAnAnswerThatBeginsBeforeTheRequestHasEnded(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		expect.NoError(t, errors.Join(control.EnableFullDuplex(), control.Flush()))
+		_, _ = io.Copy(w, r.Body)
+	}))
+	defer upstream.Close()
+	proxy, err := egress.NewProxy(upstream.URL, upstream.URL)
+	expect.NoError(t, err)
+	relay := httptest.NewServer(proxy.Relay())
+	defer relay.Close()
+	client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: relay.Listener.Addr().String()})}}
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	body, sender := io.Pipe()
+	context.AfterFunc(ctx, func() { _ = sender.Close() })
+	go fmt.Fprint(sender, "before, ")
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "http://site.test/", body)
+	response, err := client.Do(request)
+	expect.NoError(t, err)
+	defer response.Body.Close()
+	fmt.Fprint(sender, "and after")
+	expect.NoError(t, sender.Close())
+	echo, err := io.ReadAll(response.Body)
+	expect.NoError(t, err)
+	expect.Equal(t, "the answer", string(echo), "before, and after")
 }

@@ -21,6 +21,7 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/gitserver"
 	"agentrun.dev/agentrun/test/harness"
@@ -61,7 +62,7 @@ func (s site) publish(address, ca string) string {
 	host := "127.0.0.1:" + target.Port()
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: target.Scheme, Host: host})
 	proxy.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
-	s.outside.Handle(target.Path+"/", proxy)
+	s.outside.Handle(target.Path+"/", egress.FullDuplex(proxy))
 	return outsideURL + target.Path
 }
 
