@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -14,10 +15,13 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/manager/runcache"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 const (
 	podOwnerIndex     = "owningRun"
+	podPoolIndex      = "pool"
+	hasPoolIndex      = "hasPool"
 	unsettledRunIndex = "unsettledRun"
 )
 
@@ -33,6 +37,13 @@ func Indexes() []Index {
 	return []Index{
 		{&corev1.Pod{}, podOwnerIndex, func(pod client.Object) []string {
 			return []string{string(agentrun.OwningRun(pod))}
+		}},
+		{&corev1.Pod{}, podPoolIndex, func(pod client.Object) []string {
+			_, template := workerpod.PoolOf(pod)
+			return []string{string(template)}
+		}},
+		{&v1.AgentTemplate{}, hasPoolIndex, func(template client.Object) []string {
+			return []string{strconv.FormatBool(agentrun.WarmReplicas(template.(*v1.AgentTemplate)) > 0)}
 		}},
 		{&v1.AgentMessage{}, unsettledRunIndex, func(object client.Object) []string {
 			if message := object.(*v1.AgentMessage); !message.Status.Phase.Settled() {

@@ -20,7 +20,7 @@ import (
 // gather collects the facts of a run. Caches lag, so whatever the rules would act
 // on for being absent is read live first.
 func (r *Runs) gather(ctx context.Context, key types.NamespacedName, known callerFacts) (agentrun.Facts, *corev1.Pod, error) {
-	facts := agentrun.Facts{Report: known.report, PodRefusal: known.podRefusal, Handoff: known.handoff, Ceilings: r.Ceilings, UpSince: *r.upSince.Load()}
+	facts := agentrun.Facts{Report: known.report, Handoff: known.handoff, Ceilings: r.Ceilings, UpSince: *r.upSince.Load()}
 	if r.Routes != nil {
 		facts.Routes = r.Routes()
 	}
@@ -34,6 +34,9 @@ func (r *Runs) gather(ctx context.Context, key types.NamespacedName, known calle
 	}
 	if known.runUID != "" && known.runUID != run.UID {
 		return facts, nil, errRunGone
+	}
+	if execution := run.Status.Execution; execution != nil && execution.PodName == known.refusedPod {
+		facts.PodRefusal = known.podRefusal
 	}
 	if agentrun.AwaitsRestore(run) {
 		facts.Backup = r.loadBackup(ctx, run)
@@ -101,7 +104,7 @@ func (r *Runs) latestPod(ctx context.Context, run *v1.AgentRun, caller *agentrun
 	}
 	key := sibling(run, execution.PodName)
 	pod, err := getIfExists[corev1.Pod](ctx, r.Client, key)
-	if err == nil && execution.State != v1.ExecutionEnded && (pod == nil || expected != "" && pod.UID != expected) {
+	if err == nil && execution.State != v1.ExecutionEnded && (pod == nil || !metav1.IsControlledBy(pod, run) || expected != "" && pod.UID != expected) {
 		pod, err = getIfExists[corev1.Pod](ctx, r.Live, key)
 	}
 	if pod != nil && !metav1.IsControlledBy(pod, run) {

@@ -116,12 +116,13 @@ func (m *managed) start() {
 	})
 	must(m.t, err)
 	m.runs = controllers.NewRuns(controllers.Dependencies{
+		Pods:   workerpod.Options{Image: "worker"},
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Cache: runcache.New(), Store: m.storage,
 		Recorder: mgr.GetEventRecorder("agentrun.dev/manager"), Clock: m.clock,
 	})
-	must(m.t, controllers.Setup(m.t.Context(), mgr, m.runs, workerpod.Options{Image: "worker"}, []string{m.name}))
+	must(m.t, controllers.Setup(m.t.Context(), mgr, m.runs, []string{m.name}))
 	m.triggers = &controllers.Triggers{Runs: m.runs}
-	must(m.t, controllers.SetupTriggers(m.t.Context(), mgr, m.triggers, workerpod.Options{Image: "worker"}, []string{m.name}))
+	must(m.t, controllers.SetupTriggers(m.t.Context(), mgr, m.triggers, []string{m.name}))
 	m.stop = background(m.t, mgr.Start)
 	m.eventually("the caches are filled", func() bool { return mgr.GetCache().WaitForCacheSync(m.t.Context()) && m.runs.Cache.Synced() })
 }

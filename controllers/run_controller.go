@@ -24,16 +24,13 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=create;patch;delete
 
 // RunReconciler keeps each run's status and pods as the rules say.
-type RunReconciler struct {
-	*Runs
-	Pods workerpod.Options
-}
+type RunReconciler struct{ *Runs }
 
 // Reconcile stores the run's next status, and then acts on it.
 func (r *RunReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	step, err := r.advance(ctx, req.NamespacedName, callerFacts{})
 	if err == nil && step.CreatePod {
-		step, err = r.createPod(ctx, step)
+		step, err = r.providePod(ctx, step)
 	}
 	if err == nil {
 		err = errors.Join(r.markRun(ctx, step.node), r.deletePods(ctx, step), r.stopPod(ctx, step), r.markEvictable(ctx, step), r.expire(ctx, step))
@@ -55,52 +52,19 @@ func revisit(at, now time.Time) reconcile.Result {
 	return reconcile.Result{RequeueAfter: max(at.Sub(now), time.Nanosecond), Priority: new(0)}
 }
 
-// createPod creates the execution's pod, or else puts the refusal into status.
-func (r *RunReconciler) createPod(ctx context.Context, current step) (step, error) {
-	pod, err := r.Pods.Build(current.node)
-	refusal := &agentrun.Fault{Reason: v1.ReasonInvalidSettings, Final: true}
-	if err != nil {
-		refusal.Message = err.Error()
+// providePod creates or takes the execution's pod, or else tells the rules why it cannot.
+func (r *RunReconciler) providePod(ctx context.Context, current step) (_ step, err error) {
+	var refusal *agentrun.Fault
+	if current.node.Run.Status.Execution.Warm {
+		refusal, err = r.takeWarmPod(ctx, current.node)
 	} else {
-		if r.SyncNetworkPolicies != nil {
-			if err := r.SyncNetworkPolicies(ctx, pod.Namespace); err != nil {
-				return r.holdForNetwork(ctx, current, err)
-			}
-		}
-		if err = r.Client.Create(ctx, pod); apierrors.IsForbidden(err) {
-			err = r.createWithinLimitRange(ctx, current.node, err)
-		}
-		if apierrors.IsAlreadyExists(err) {
-			// The cache is behind, or an earlier pod of this execution is still going.
-			return current, nil
-		}
-		if refusal = workerpod.Refusal(err); refusal == nil {
-			return current, err
-		}
+		_, refusal, err = r.createPod(ctx, func(pods workerpod.Options) (*corev1.Pod, error) { return pods.Build(current.node) })
 	}
-	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), callerFacts{podRefusal: refusal})
-}
-
-// holdForNetwork says in status why a run gets no pod: without the policies, it could reach the node's identity.
-func (r *RunReconciler) holdForNetwork(ctx context.Context, current step, err error) (step, error) {
-	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
-		return current, err
+	if refusal == nil {
+		// If it exists, the cache is behind, or an earlier pod of this execution is still going.
+		return current, client.IgnoreAlreadyExists(err)
 	}
-	refusal := &agentrun.Fault{Reason: v1.ReasonPodRefused, Message: err.Error()}
-	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), callerFacts{podRefusal: refusal})
-}
-
-// createWithinLimitRange tries again if a LimitRange refused the requests that the operator chose.
-func (r *RunReconciler) createWithinLimitRange(ctx context.Context, node *agentrun.Node, refusal error) error {
-	pods, fitted := r.Pods.FitLimitRange(refusal)
-	if !fitted {
-		return refusal
-	}
-	pod, err := pods.Build(node)
-	if err != nil {
-		return err
-	}
-	return r.Client.Create(ctx, pod)
+	return r.advance(ctx, client.ObjectKeyFromObject(current.node.Run), callerFacts{podRefusal: refusal, refusedPod: current.Status.Execution.PodName})
 }
 
 // markRun gives a run the annotation that a restore knows it by, and its root's labels. It has the garbage
@@ -137,7 +101,7 @@ func (r *RunReconciler) deletePods(ctx context.Context, current step) error {
 	}
 	for i := range pods.Items {
 		pod := &pods.Items[i]
-		unwanted := agentrun.IsOldPod(run, pod.Name) || current.DeletePod && pod.Name == run.Status.Execution.PodName
+		unwanted := workerpod.IsOld(run, pod) || current.DeletePod && pod.Name == run.Status.Execution.PodName
 		if !unwanted || pod.DeletionTimestamp != nil {
 			continue
 		}

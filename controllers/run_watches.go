@@ -31,7 +31,7 @@ func (r *RunReconciler) SetupWithManager(mgr manager.Manager) error {
 		WatchesRawSource(source.Func(r.watchRuns)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(runOfPod)).
 		Watches(&v1.AgentMessage{}, handler.EnqueueRequestsFromMapFunc(r.runsOfMessage)).
-		WatchesMetadata(&v1.AgentTemplate{}, handler.EnqueueRequestsFromMapFunc(r.runsOfTemplate)).
+		Watches(&v1.AgentTemplate{}, handler.EnqueueRequestsFromMapFunc(r.runsOfTemplate), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1.AgentBudget{}, handler.EnqueueRequestsFromMapFunc(r.runsHeldByBudget), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1.AgentPriceList{}, handler.EnqueueRequestsFromMapFunc(r.runsHeldByBudget)).
 		Complete(r)
@@ -105,7 +105,10 @@ func (r *RunReconciler) descendantsAffected(before, after *v1.AgentRun) []string
 }
 
 func runOfPod(_ context.Context, pod client.Object) []reconcile.Request {
-	return requests(pod, []string{pod.GetLabels()[v1.RunLabel]})
+	if run := pod.GetLabels()[v1.RunLabel]; run != "" {
+		return requests(pod, []string{run})
+	}
+	return nil
 }
 
 // runsOfMessage includes the ancestors, since input on its way keeps a tree from being done.

@@ -22,11 +22,13 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/manager/live"
 	"agentrun.dev/agentrun/internal/manager/memo"
 	"agentrun.dev/agentrun/internal/manager/metrics"
 	"agentrun.dev/agentrun/internal/manager/runcache"
 	"agentrun.dev/agentrun/internal/manager/spending"
 	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 // +kubebuilder:rbac:groups=agentrun.dev,resources=agentruns,verbs=get;list;watch
@@ -59,6 +61,8 @@ type Dependencies struct {
 	Clock    clock.Clock
 	// ClusterUID tells this cluster from another that has used the same folder of the store.
 	ClusterUID string
+	// Pods builds workers' pods.
+	Pods workerpod.Options
 	// Ceilings are limits that bind every run.
 	Ceilings v1.Limits
 	// Routes, if set, says who gets notifications now.
@@ -82,6 +86,9 @@ type Runs struct {
 	podFaults *memo.Cache[faultListing]
 	// deletedMessages holds each sentKey whose message is gone, and inboxes the inputNumbers of an inboxKey.
 	deletedMessages, inboxes *lru.Cache
+	warmChoices              warmChoices
+	// podChanges tells of each change of a warm pod, by its UID.
+	podChanges live.Topic[struct{}]
 }
 
 // NewRuns returns Runs for a manager that is starting now.
@@ -101,6 +108,8 @@ type callerFacts struct {
 	worker     *agentrun.Worker
 	report     agentrun.Report
 	podRefusal *agentrun.Fault
+	// refusedPod keeps podRefusal from a later execution.
+	refusedPod string
 	handoff    agentrun.HandoffCopy
 	// runUID, if set, keeps these from a later run of the same name.
 	runUID types.UID
@@ -125,6 +134,9 @@ func (r *Runs) advance(ctx context.Context, key types.NamespacedName, known call
 			return step{}, err
 		}
 		plan := r.decideAndStoreInputs(ctx, facts)
+		if agentrun.WantsWarmPod(&facts.Node.Run.Status, plan) {
+			r.chooseWarmPod(ctx, facts.Node, &plan)
+		}
 		err = r.writeStatus(ctx, facts.Node, plan)
 		if !apierrors.IsConflict(err) {
 			return step{Plan: plan, node: facts.Node, pod: pod}, err

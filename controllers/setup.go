@@ -5,13 +5,14 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -25,7 +26,7 @@ func controllerOptions(workers int) controller.Options {
 }
 
 // Setup adds the controllers to a manager that was made with CacheOptions.
-func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, pods workerpod.Options, namespaces []string) error {
+func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, namespaces []string) error {
 	for _, index := range Indexes() {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, index.Object, index.Name, index.Extract); err != nil {
 			return err
@@ -36,10 +37,17 @@ func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, pods workerpod.
 	if err != nil {
 		return err
 	}
+	pods, err := mgr.GetCache().GetInformer(ctx, &corev1.Pod{})
+	if err != nil {
+		return err
+	}
+	if _, err := pods.AddEventHandler(runs.podChangeHandler()); err != nil {
+		return err
+	}
 	return errors.Join(
 		runs.Cache.Follow(informer),
-		(&RunReconciler{Runs: runs, Pods: pods}).SetupWithManager(mgr),
-		(&TemplateReconciler{Runs: runs, Pods: pods}).SetupWithManager(mgr),
+		(&RunReconciler{Runs: runs}).SetupWithManager(mgr),
+		(&TemplateReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&MessageReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&HandoffReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&BackupReconciler{Runs: runs}).SetupWithManager(mgr),

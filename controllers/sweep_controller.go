@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -98,6 +100,14 @@ func (r *SweepReconciler) sweep(ctx context.Context, namespace string) error {
 	}
 	for _, run := range live {
 		orphans.Delete(run.UID)
+	}
+	// A warm pod stores what it prepares under its own UID.
+	var warm corev1.PodList
+	if err := r.Live.List(ctx, &warm, client.InNamespace(namespace), client.HasLabels{v1.WarmPoolLabel}); err != nil {
+		return err
+	}
+	for _, pod := range warm.Items {
+		orphans.Delete(pod.UID)
 	}
 	restoring, err := r.treesBeingRestored(ctx, live)
 	if err != nil {

@@ -14,7 +14,6 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/agentrun/triggers"
-	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 // refusalRetry is how often something that the API server has refused is tried again.
@@ -23,7 +22,6 @@ const refusalRetry = 10 * time.Second
 // TriggerReconciler gives each trigger its listener or its scheduled runs, and lets its queued runs start.
 type TriggerReconciler struct {
 	*Triggers
-	Pods workerpod.Options
 	// Listeners reads listeners' pods and Services from a cache.
 	Listeners client.Reader
 }

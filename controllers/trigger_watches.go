@@ -19,11 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "agentrun.dev/agentrun/api/v1"
-	"agentrun.dev/agentrun/internal/manager/workerpod"
 )
 
 // SetupTriggers adds the triggers' controller to a manager that has had Setup.
-func SetupTriggers(ctx context.Context, mgr manager.Manager, triggers *Triggers, pods workerpod.Options, namespaces []string) error {
+func SetupTriggers(ctx context.Context, mgr manager.Manager, triggers *Triggers, namespaces []string) error {
 	listeners, err := listenerCache(mgr, namespaces)
 	if err != nil {
 		return err
@@ -37,7 +36,7 @@ func SetupTriggers(ctx context.Context, mgr manager.Manager, triggers *Triggers,
 	}); err != nil {
 		return err
 	}
-	r := &TriggerReconciler{Triggers: triggers, Pods: pods, Listeners: listeners}
+	r := &TriggerReconciler{Triggers: triggers, Listeners: listeners}
 	ofListener := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		return requests(object, []string{object.GetLabels()[v1.ListenerLabel]})
 	})

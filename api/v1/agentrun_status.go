@@ -304,6 +304,15 @@ type Execution struct {
 	// +kubebuilder:validation:MaxLength=64
 	PodUID types.UID `json:"podUID,omitempty"`
 
+	// warm is set if the pod is from a template's warm pool.
+	// +optional
+	Warm bool `json:"warm,omitempty"`
+
+	// coldStart says why a run whose template has a warm pool gets a new pod.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	ColdStart string `json:"coldStart,omitempty"`
+
 	// state is where the worker stands.
 	// +required
 	State ExecutionState `json:"state"`

@@ -16,10 +16,15 @@ var GroupVersion = schema.GroupVersion{Group: "agentrun.dev", Version: "v1"}
 // RunKind is the kind that owner references to an AgentRun carry.
 var RunKind = GroupVersion.WithKind("AgentRun")
 
+// TemplateKind is the kind that a warm pod's owner has, until a run takes the pod.
+var TemplateKind = GroupVersion.WithKind("AgentTemplate")
+
 // Labels and annotations that the operator sets.
 const (
-	// RunLabel on a worker pod names its run.
+	// RunLabel on a worker pod names its run. It is empty on a warm pod that no run has taken.
 	RunLabel = "agentrun.dev/run"
+	// WarmPoolLabel on a pod names the template that it was prepared for, shortened if need be.
+	WarmPoolLabel = "agentrun.dev/warm-pool"
 	// IDAnnotation on a run or a message says which one it is, even after a restore
 	// from a backup has given it another UID.
 	IDAnnotation = "agentrun.dev/id"

@@ -33,6 +33,7 @@ type workerFlags struct {
 	taskID          string
 	idleOnComplete  time.Duration
 	skipInitialTurn bool
+	warm            bool
 	prompt          string
 }
 
@@ -52,6 +53,7 @@ func newWorkerCommand(run func(context.Context, workerFlags) error) *cobra.Comma
 	cmd.Flags().StringVar(&flags.taskID, "task-id", "", "the run's UID")
 	cmd.Flags().DurationVar(&flags.idleOnComplete, "idle-on-complete", 0, "how long to stay for more input once the run is done or blocked")
 	cmd.Flags().BoolVar(&flags.skipInitialTurn, "skip-initial-turn", false, "set up, and take no turn until one is due")
+	cmd.Flags().BoolVar(&flags.warm, "warm", false, "prepare for the template whose UID is --task-id, and wait for a run to take this pod")
 	cmd.Flags().StringVar(&flags.prompt, "prompt", "", "a prompt to run as the first turn")
 	return cmd
 }
@@ -60,6 +62,8 @@ func (f workerFlags) check(cmd *cobra.Command) error {
 	switch {
 	case f.skipInitialTurn && (f.taskID == "" || !cmd.Flags().Changed("idle-on-complete")):
 		return errors.New("--skip-initial-turn requires --task-id and --idle-on-complete")
+	case f.warm && !f.skipInitialTurn:
+		return errors.New("--warm requires --skip-initial-turn")
 	case f.taskID == "":
 		return errors.New("--task-id is required")
 	case f.idleOnComplete < 0:
@@ -117,6 +121,7 @@ func runWorker(ctx context.Context, flags workerFlags) (err error) {
 		StateDir:        workerenv.StateDir,
 		IdleOnComplete:  flags.idleOnComplete,
 		SkipInitialTurn: flags.skipInitialTurn,
+		Warm:            flags.warm,
 		Prompt:          flags.prompt,
 		Grace:           terminationGrace,
 		Masker:          masker,

@@ -1426,6 +1426,11 @@ spec:
               execution:
                 description: execution is the latest worker pod.
                 properties:
+                  coldStart:
+                    description: coldStart says why a run whose template has a warm
+                      pool gets a new pod.
+                    maxLength: 1024
+                    type: string
                   crashes:
                     description: crashes counts the workers that have crashed in a
                       row.
@@ -1471,6 +1476,10 @@ spec:
                   storing:
                     description: storing is set while the worker of a turn that was
                       stopped, as by a cancel, stores its files.
+                    type: boolean
+                  warm:
+                    description: warm is set if the pod is from a template's warm
+                      pool.
                     type: boolean
                 required:
                 - number

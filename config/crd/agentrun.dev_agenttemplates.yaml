@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].status
       name: Ready
       type: string
+    - jsonPath: .status.warmReady
+      name: Warm
+      type: integer
     - jsonPath: .status.conditions[?(@.type=='Ready')].message
       name: Message
       priority: 1
@@ -907,6 +910,20 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              warm:
+                description: |-
+                  warm keeps pods prepared, with their repositories cloned and workspace.install done.
+                  A run whose pod would be the same takes one.
+                properties:
+                  replicas:
+                    description: replicas is how many pods wait for a run.
+                    format: int32
+                    maximum: 200
+                    minimum: 0
+                    type: integer
+                required:
+                - replicas
+                type: object
               workspace:
                 description: workspace says how to fill /workspace.
                 properties:
@@ -1084,8 +1101,8 @@ spec:
             description: status says whether runs can use the template.
             properties:
               conditions:
-                description: conditions are Ready, and for kstatus Stalled while the
-                  template is invalid.
+                description: conditions are Ready, for kstatus Stalled while the template
+                  is invalid, and Warm if it has a pool.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1149,6 +1166,24 @@ spec:
                 description: observedGeneration is the generation of the spec that
                   this status reflects.
                 format: int64
+                minimum: 0
+                type: integer
+              warmPods:
+                description: warmPods are the UIDs of the pool's pods. No other pod
+                  counts as one, whatever its labels say.
+                items:
+                  description: |-
+                    UID is a type that holds unique ID values, including UUIDs.  Because we
+                    don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                    intent and helps make sure that UIDs and names do not get conflated.
+                  maxLength: 64
+                  type: string
+                maxItems: 400
+                type: array
+                x-kubernetes-list-type: atomic
+              warmReady:
+                description: warmReady is how many warm pods a run could take now.
+                format: int32
                 minimum: 0
                 type: integer
             type: object

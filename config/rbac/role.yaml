@@ -56,6 +56,8 @@ rules:
   - agentmessages/status
   - agentruns/finalizers
   - agentruns/status
+  - agenttemplates/finalizers
+  - agenttemplates/status
   - agenttriggers/finalizers
   - agenttriggers/status
   verbs:
@@ -72,12 +74,6 @@ rules:
   - list
   - patch
   - watch
-- apiGroups:
-  - agentrun.dev
-  resources:
-  - agenttemplates/status
-  verbs:
-  - patch
 - apiGroups:
   - authentication.k8s.io
   resources:

@@ -27,9 +27,12 @@ func Changes(before, after *v1.AgentRunStatus) []Change {
 	}
 	if was, is := before.Execution, after.Execution; was != nil && was.State != v1.ExecutionEnded && is.Loss != "" {
 		// A pod that the cluster took is replaced in the same write.
-		if is.Number != was.Number || is.State == v1.ExecutionEnded {
+		if !startsWarm(was) && (is.Number != was.Number || is.State == v1.ExecutionEnded) {
 			changes = append(changes, Change{Reason: v1.ReasonWorkerLost, Note: line(was.PodName + ": " + is.Loss), Warning: true})
 		}
+	}
+	if was, is := before.Execution, after.Execution; is != nil && is.ColdStart != "" && (was == nil || was.Number != is.Number) {
+		changes = append(changes, Change{Reason: "ColdStart", Note: is.ColdStart})
 	}
 	if before.Phase != after.Phase || after.Phase == v1.PhaseInProgress && turnNumber(before) != turnNumber(after) {
 		changes = append(changes, Change{Reason: string(after.Phase), Note: describe(after), Warning: after.Phase == v1.PhaseError})

@@ -113,6 +113,7 @@ func Decide(facts Facts, now time.Time) Plan {
 	// First comes what has happened already. The worker's report goes before a cancel
 	// and before the loss of its pod, so that a turn that did end keeps its result. The
 	// cancel goes before the loss, so that a cancelled run's pod is not taken for a crash.
+	d.dropUnfitWarmPod()
 	d.applyReport()
 	d.obeyCancel()
 	d.watchWorker()
@@ -176,13 +177,15 @@ func (d *decision) finish() Plan {
 	return d.plan
 }
 
+func (d *decision) reached(instant time.Time) bool { return reached(instant, d.now, &d.plan.RevisitAt) }
+
 // reached reports whether an instant has come, and else plans a visit for then.
-func (d *decision) reached(instant time.Time) bool {
-	if !d.now.Before(instant) {
+func reached(instant, now time.Time, revisitAt *time.Time) bool {
+	if !now.Before(instant) {
 		return true
 	}
-	if d.plan.RevisitAt.IsZero() || instant.Before(d.plan.RevisitAt) {
-		d.plan.RevisitAt = instant
+	if revisitAt.IsZero() || instant.Before(*revisitAt) {
+		*revisitAt = instant
 	}
 	return false
 }

@@ -109,6 +109,9 @@ func (d *decision) provideWorker() {
 			return
 		}
 		next.Number, next.Crashes, next.Loss = last.Number+1, last.Crashes, last.Loss
+		if last.Warm {
+			next.ColdStart = last.ColdStart
+		}
 	}
 	next.PodName = podName(d.self.Run, next.Number)
 	s.Execution, d.Pod = &next, nil

@@ -82,7 +82,7 @@ func TestLimits(t *testing.T) {
 			contains(w, "the refusal", refusal(w.working(limit(agentrun.MaxChildren, 50))), "the operator's ceiling on maxChildren")
 		},
 		"a run's own go before its template's, which still supply the rest": func(w *world) {
-			w.templates["default"] = &v1.AgentTemplate{Spec: v1.Settings{Limits: &v1.Limits{MaxTurns: new(int64(1)), MaxChildren: new(int64(0))}}}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: v1.Settings{Limits: &v1.Limits{MaxTurns: new(int64(1)), MaxChildren: new(int64(0))}}}}
 			r := w.working(limit(agentrun.MaxTurns, 2)).wait()
 			r.tell("on")
 			contains(w, "the refusal", refusal(r.inTurn(2, "user on")), "maxChildren")

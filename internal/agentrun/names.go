@@ -1,6 +1,7 @@
 package agentrun
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -55,8 +56,10 @@ func digest(text string, length int) string {
 	return hex.EncodeToString(sum[:])[:length]
 }
 
-// IsOldPod reports whether one of run's pods is of an execution before the latest.
-func IsOldPod(run *v1.AgentRun, name string) bool {
-	number, err := strconv.ParseInt(name[strings.LastIndex(name, "-")+1:], 10, 32)
-	return err == nil && run.Status.Execution != nil && int32(number) < run.Status.Execution.Number
+// IsOldPod reports whether one of run's pods is of an execution before the latest. A warm pod
+// says which execution took it, and any other has that in its name.
+func IsOldPod(run *v1.AgentRun, name, takenBy string) bool {
+	number, err := strconv.ParseInt(cmp.Or(takenBy, name[strings.LastIndex(name, "-")+1:]), 10, 32)
+	latest := run.Status.Execution
+	return err == nil && latest != nil && int32(number) < latest.Number && name != latest.PodName
 }

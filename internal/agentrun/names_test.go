@@ -23,8 +23,8 @@ func TestNames(t *testing.T) {
 			r := w.working()
 			first := r.Status.Execution.PodName
 			r.drain()
-			equal(w, "the first being old", agentrun.IsOldPod(r.AgentRun, first), true)
-			equal(w, "another being old", agentrun.IsOldPod(r.AgentRun, r.Status.Execution.PodName) || agentrun.IsOldPod(r.AgentRun, "debug"), false)
+			equal(w, "the first being old", agentrun.IsOldPod(r.AgentRun, first, ""), true)
+			equal(w, "another being old", agentrun.IsOldPod(r.AgentRun, r.Status.Execution.PodName, "") || agentrun.IsOldPod(r.AgentRun, "debug", ""), false)
 		},
 	}.check(t)
 }

@@ -86,7 +86,7 @@ func TestARunThatCannotStart(t *testing.T) {
 		},
 		"names a missing model, and starts once the default template has one": func(w *world) {
 			r := w.apply("p", v1.AgentRunSpec{Prompt: "go"}).is(v1.PhasePending, v1.ReasonModelMissing)
-			w.templates["default"] = &v1.AgentTemplate{Spec: v1.Settings{Model: &v1.Model{Provider: v1.ProviderAnthropic, Name: "m"}}}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: v1.Settings{Model: &v1.Model{Provider: v1.ProviderAnthropic, Name: "m"}}}}
 			w.settle()
 			r.boot().inTurn(1)
 		},

@@ -31,7 +31,7 @@ func resolveSettings(node *Node, template *v1.AgentTemplate) (*v1.Settings, erro
 		layers[0].Limits = nil
 	}
 	if template != nil {
-		layers = append(layers, template.Spec)
+		layers = append(layers, template.Spec.Settings)
 	}
 	own := node.Run.Spec.Settings
 	own.Limits, own.TTLSecondsAfterDone = nil, nil
@@ -70,6 +70,18 @@ func Command(settings *v1.Settings) []v1.Argument {
 		return nil
 	}
 	return settings.Agent.Command
+}
+
+// Clones returns the repositories with only what a clone of them depends on.
+func Clones(settings *v1.Settings) []v1.Repository {
+	if settings.Workspace == nil {
+		return nil
+	}
+	repositories := slices.Clone(settings.Workspace.Repositories)
+	for i := range repositories {
+		repositories[i].Push, repositories[i].Forge = nil, ""
+	}
+	return repositories
 }
 
 func mergeSettings(base, over v1.Settings) (v1.Settings, error) {

@@ -50,7 +50,7 @@ func TestARunsSettingsMergeOverItsTemplates(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.templates["default"] = &v1.AgentTemplate{Spec: parseSettings(w, c.template)}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: parseSettings(w, c.template)}}
 			r := w.apply("p", v1.AgentRunSpec{Settings: parseSettings(w, model+c.run)})
 			equal(w, "the settings", encode(w, *r.Status.Settings), encode(w, parseSettings(w, model+c.want)))
 		})
@@ -60,19 +60,19 @@ func TestARunsSettingsMergeOverItsTemplates(t *testing.T) {
 func TestSettings(t *testing.T) {
 	rules{
 		"a template's later edits reach new runs only, and no child of an older run": func(w *world) {
-			w.templates["default"] = &v1.AgentTemplate{Spec: v1.Settings{Image: "old"}}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: v1.Settings{Image: "old"}}}
 			r := w.working()
-			w.templates["default"] = &v1.AgentTemplate{Spec: v1.Settings{Image: "new"}}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: v1.Settings{Image: "new"}}}
 			equal(w, "the child's image", r.spawn("a").Status.Settings.Image, "old")
 			equal(w, "a new run's image", w.create("q").Status.Settings.Image, "new")
 		},
 		"inherited approvals are never dropped in silence for a command agent": func(w *world) {
-			w.templates["default"] = &v1.AgentTemplate{Spec: parseSettings(w, "approvals: {require: [shell]}")}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: parseSettings(w, "approvals: {require: [shell]}")}}
 			w.create("p").is(v1.PhaseError, v1.ReasonInvalidSettings)
 		},
 		"a podTemplate that cannot be merged is refused": func(w *world) {
 			malformed := parseSettings(w, "podTemplate: {spec: {containers: [{name: {a: b}}]}}")
-			w.templates["default"] = &v1.AgentTemplate{Spec: malformed}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: malformed}}
 			r := w.create("p", func(spec *v1.AgentRunSpec) { spec.PodTemplate = malformed.PodTemplate })
 			contains(w, "message", r.is(v1.PhaseError, v1.ReasonInvalidSettings).Status.Message, "podTemplate")
 		},

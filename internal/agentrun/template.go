@@ -9,11 +9,11 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 )
 
-// SampleRun is a run that has just started with a template's settings and no others.
-func SampleRun(template *v1.AgentTemplate) *Node {
+// SampleRun is a run without a name that has just started with these settings.
+func SampleRun(namespace string, settings *v1.Settings) *Node {
 	return &Node{Run: &v1.AgentRun{
-		ObjectMeta: metav1.ObjectMeta{Namespace: template.Namespace, Name: "sample"},
-		Status:     v1.AgentRunStatus{Phase: v1.PhasePending, Settings: template.Spec.DeepCopy(), Execution: &v1.Execution{Number: 1}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace},
+		Status:     v1.AgentRunStatus{Phase: v1.PhasePending, Settings: settings, Execution: &v1.Execution{Number: 1, State: v1.ExecutionStarting}},
 	}}
 }
 

@@ -237,7 +237,7 @@ func TestTheTTL(t *testing.T) {
 			equal(w, "the runs", len(w.runs), 2)
 		},
 		"may come from the template, and be edited on the run": func(w *world) {
-			w.templates["default"] = &v1.AgentTemplate{Spec: v1.Settings{TTLSecondsAfterDone: new(int32(10))}}
+			w.templates["default"] = &v1.AgentTemplate{Spec: v1.AgentTemplateSpec{Settings: v1.Settings{TTLSecondsAfterDone: new(int32(10))}}}
 			w.create("a").boot().finish("done")
 			kept := w.create("b").boot().finish("done").edit(ttl(3600))
 			w.pass(time.Minute)

@@ -44,8 +44,9 @@ type sandbox struct {
 	mu sync.Mutex
 	// workspace is nil until it is being prepared.
 	workspace *workspace.Workspace
-	gitEnv    []string
-	warnings  []string
+	// addedEnv is what the workspace and the run add to Env.
+	addedEnv []string
+	warnings []string
 
 	// sessionMu is held while session, which is nil until its first use, is used.
 	sessionMu sync.Mutex
@@ -58,6 +59,7 @@ func Serve(conn net.Conn, options Options) {
 		s := &sandbox{Options: options, worker: worker}
 		sandboxapi.Describe.Handle(worker, s.describe)
 		sandboxapi.Prepare.Handle(worker, s.prepare)
+		sandboxapi.CatchUp.Handle(worker, s.catchUp)
 		sandboxapi.Checkpoint.Handle(worker, s.checkpoint)
 		sandboxapi.RestoreOverlay.Handle(worker, s.restoreOverlay)
 		sandboxapi.SaveOverlay.Handle(worker, s.saveOverlay)
@@ -108,7 +110,7 @@ func hasProgram(name string) bool {
 func (s *sandbox) environment(more ...string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Concat(s.Env, s.gitEnv, more)
+	return slices.Concat(s.Env, s.addedEnv, more)
 }
 
 func (s *sandbox) machine() machine.Machine {

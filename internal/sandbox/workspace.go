@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
@@ -27,6 +28,7 @@ func (s *sandbox) prepare(ctx context.Context, request sandboxapi.PrepareRequest
 		Warn:     s.warn,
 		Handoff:  request.Handoff.Message,
 		InPlace:  s.InPlace,
+		Warm:     request.Warm,
 	})
 	onStep := func(step workspace.Step) {
 		// If the worker is gone, so is the need to tell it.
@@ -42,8 +44,19 @@ func (s *sandbox) prepare(ctx context.Context, request sandboxapi.PrepareRequest
 	prepared.Install.Message = files.Install()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.workspace, s.gitEnv = files, files.Env()
+	s.workspace, s.addedEnv = files, files.Env()
 	return prepared, withReason(err)
+}
+
+func (s *sandbox) catchUp(ctx context.Context, request sandboxapi.CatchUpRequest) (unfit string, err error) {
+	// A new pod either does better, or fails with the true cause.
+	if err := s.files().CatchUp(ctx, request.Config.Message, request.Checkpoint); err != nil {
+		return err.Error(), ctx.Err()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.addedEnv = append(slices.Clip(s.workspace.Env()), workerenv.RunName+"="+request.RunName)
+	return "", nil
 }
 
 // files returns the workspace, which the worker has had prepared.

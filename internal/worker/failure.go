@@ -94,7 +94,7 @@ func (w *worker) conclude(ctx context.Context, cause error) error {
 		return nil
 	}
 	failed, ok := errors.AsType[*failure](transcriptError(cause))
-	if !ok {
+	if !ok || w.lacksRun {
 		return errors.New(w.showable(cause.Error()))
 	}
 	event := &pb.Failure{Reason: failed.reason, Message: w.showable(failed.message)}

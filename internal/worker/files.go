@@ -24,6 +24,7 @@ func (w *worker) fillWorkspace(ctx context.Context) (sandboxapi.Prepared, error)
 		Config:     sandboxapi.Proto[*pb.WorkspaceConfig]{Message: w.config.GetWorkspace()},
 		Handoff:    sandboxapi.Proto[*pb.Handoff]{Message: w.journal.Summary().Handoff},
 		Checkpoint: w.startingCheckpoint(),
+		Warm:       w.Warm,
 	}
 	if w.isFresh() && w.config.GetWorkspace().GetSharesClones() {
 		return w.cloneOnce(ctx, request)

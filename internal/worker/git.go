@@ -49,6 +49,13 @@ func (w *worker) startGitProxy() error {
 	return nil
 }
 
+func (w *worker) stopGitProxy() {
+	if w.git != nil {
+		_ = w.git.Close()
+	}
+	w.git, w.pushApprovals = nil, nil
+}
+
 // explainPushes saves the agent from finding out by a refusal which branch is its own.
 func (w *worker) explainPushes() {
 	note := fmt.Sprintf("If the task calls for a push, your branch is %s.", workerenv.OwnBranch(w.config.GetRunName()))

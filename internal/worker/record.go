@@ -11,6 +11,9 @@ import (
 // record masks entries that this pod has made, and adds them to the transcript.
 // Inputs skip it: they came from outside, and must reach the agent unchanged.
 func (w *worker) record(entries ...*pb.Entry) {
+	if w.lacksRun {
+		return
+	}
 	w.readCredentials()
 	masked := make([]*pb.Entry, len(entries))
 	for i, entry := range entries {

@@ -26,6 +26,11 @@ const (
 
 // setUp takes the run over, readies its workspace and agent, and tells the run.
 func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
+	if w.Warm {
+		if err := w.warmUp(executionCtx, agentCtx); err != nil {
+			return err
+		}
+	}
 	w.keepRunning(func() error { return w.reporter.run(executionCtx) })
 	if err := w.takeOver(agentCtx); err != nil {
 		return err
@@ -41,13 +46,11 @@ func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
 		})
 	})
 
-	if err := w.relayProxy(executionCtx); err != nil {
-		return err
+	if !w.Warm {
+		if err := w.joinContainers(executionCtx, agentCtx); err != nil {
+			return err
+		}
 	}
-	if err := w.connect(executionCtx, agentCtx); err != nil {
-		return err
-	}
-	w.reporter.containersUp.Store(true)
 	if err := w.prepare(agentCtx); err != nil {
 		return err
 	}
@@ -63,6 +66,17 @@ func (w *worker) setUp(executionCtx, agentCtx context.Context) error {
 	return w.reportSetupEnded(agentCtx)
 }
 
+func (w *worker) joinContainers(executionCtx, agentCtx context.Context) error {
+	if err := w.relayProxy(executionCtx); err != nil {
+		return err
+	}
+	if err := w.connect(executionCtx, agentCtx); err != nil {
+		return err
+	}
+	w.reporter.containersUp.Store(true)
+	return nil
+}
+
 func (w *worker) takeOver(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.journal.Read(groupCtx) })
@@ -76,13 +90,21 @@ func (w *worker) takeOver(ctx context.Context) error {
 	return w.journal.Claim(ctx, &pb.ExecutionStarted{Number: w.config.GetExecution(), PodName: w.config.GetPodName()})
 }
 
-func (w *worker) prepare(ctx context.Context) error {
+func (w *worker) fillAndInstall(ctx context.Context) error {
 	prepared, err := w.fillWorkspace(ctx)
 	if err != nil {
 		return err
 	}
 	w.explainHandoff(prepared.SnapshotDir)
-	if err := w.install(ctx, prepared.Install.Message); err != nil {
+	return w.install(ctx, prepared.Install.Message)
+}
+
+func (w *worker) prepare(ctx context.Context) error {
+	fill := w.fillAndInstall
+	if w.Warm {
+		fill = w.catchUp
+	}
+	if err := fill(ctx); err != nil {
 		return err
 	}
 	for _, script := range w.config.GetWorkspace().GetSetup() {

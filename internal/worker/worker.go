@@ -29,6 +29,8 @@ type Options struct {
 	IdleOnComplete time.Duration
 	// SkipInitialTurn says that the run may have no turn due.
 	SkipInitialTurn bool
+	// Warm says that the worker prepares first, and then waits for a run to take its pod.
+	Warm bool
 	// Prompt, unless blank, is sent to the run as its prompt.
 	Prompt string
 	// Grace is the time for a last checkpoint and report, once Run's context ends.
@@ -57,6 +59,11 @@ type worker struct {
 	// end ends the execution at once, from any goroutine. The first cause wins.
 	end        context.CancelCauseFunc
 	background sync.WaitGroup
+
+	// lacksRun is set until a run takes a warm worker. It has no transcript then, and nobody to report to.
+	lacksRun bool
+	// preparedWith is the configuration that such a worker had until then.
+	preparedWith *pb.WorkerConfig
 
 	// These are filled in by setUp.
 	config       *pb.WorkerConfig
@@ -90,7 +97,7 @@ func Run(ctx context.Context, options Options) error {
 	defer cancel()
 	executionCtx, end := context.WithCancelCause(graceCtx)
 
-	w := &worker{Options: options, end: end}
+	w := &worker{Options: options, end: end, lacksRun: options.Warm}
 	w.journal = journal.New(options.Gateway, w.logEntry)
 	// A turn that the run stops ends as on a signal, with its files stored.
 	w.feed = newFeed(options.Log, func() { end(errOver) }, stop)
@@ -123,6 +130,9 @@ func (w *worker) execute(executionCtx, signalCtx context.Context) error {
 		err = w.follow(executionCtx, agentCtx)
 	}
 	if errors.Is(context.Cause(agentCtx), errTerminated) && executionCtx.Err() == nil {
+		if w.lacksRun {
+			return errNotReleased
+		}
 		return w.terminate(executionCtx)
 	}
 	// What led up to a failure belongs in the transcript, if it can still be stored.

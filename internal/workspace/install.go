@@ -94,12 +94,20 @@ func (i *Installing) End(ctx context.Context, recipe string) (_ *pb.Install, not
 	if notStored != "" {
 		return install, "It runs in every pod, since " + notStored + ".", nil
 	}
-	for _, repository := range i.w.repositories {
-		changed, err := gitcmd.Git{Dir: repository.Dir, Env: i.w.env}.Output(ctx, "", "status", "--porcelain", "--untracked-files=no")
-		if err != nil || changed != "" {
-			first, _, _ := strings.Cut(strings.TrimSpace(changed), "\n")
-			return install, fmt.Sprintf("Other runs cannot use it, since it changed tracked files in %s: %s", repository.Dir, first), ctx.Err()
-		}
+	if changed := i.w.changedTrackedFile(ctx); changed != "" {
+		return install, "Other runs cannot use it, since it " + changed, ctx.Err()
 	}
 	return install, "", nil
+}
+
+// changedTrackedFile tells of the first one. A repository that cannot be read counts as changed.
+func (w *Workspace) changedTrackedFile(ctx context.Context) string {
+	for _, repository := range w.repositories {
+		changed, err := gitcmd.Git{Dir: repository.Dir, Env: w.env}.Output(ctx, "", "status", "--porcelain", "--untracked-files=no")
+		if err != nil || changed != "" {
+			first, _, _ := strings.Cut(strings.TrimSpace(changed), "\n")
+			return fmt.Sprintf("changed tracked files in %s: %s", repository.Dir, first)
+		}
+	}
+	return ""
 }

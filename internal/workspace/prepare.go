@@ -35,6 +35,7 @@ func (w *Workspace) prepare(ctx context.Context, checkpointID string, onStep fun
 	if err := w.configureGit(ctx); err != nil {
 		return fmt.Errorf("configuring git: %w", err)
 	}
+	w.noteBeginning(ctx)
 	if checkpointID != "" {
 		return runStep(onStep, "Restore the workspace", func() (string, error) { return "", w.keeper.Restore(ctx, checkpointID) })
 	}

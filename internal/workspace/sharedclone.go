@@ -28,6 +28,7 @@ func (w *Workspace) PrepareFromClone(ctx context.Context, clone string, onStep f
 		return "", classify(w.prepare(ctx, "", onStep))
 	}
 
+	w.noteBeginning(ctx)
 	onStep(Step{Description: "Restore the shared clone"})
 	failure := w.keeper.Restore(ctx, clone)
 	var done []Step

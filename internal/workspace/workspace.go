@@ -50,6 +50,8 @@ type Options struct {
 	Handoff *pb.Handoff
 	// InPlace says that Dir is a user's own folder, which is neither filled nor checkpointed.
 	InPlace bool
+	// Warm says that CatchUp will follow Prepare.
+	Warm bool
 }
 
 // Workspace is one execution's files. It is safe for concurrent use.
@@ -63,8 +65,9 @@ type Workspace struct {
 	warnings warnings
 	env      []string
 
-	mu     sync.Mutex
-	keeper *checkpoint.Keeper
+	mu        sync.Mutex
+	keeper    *checkpoint.Keeper
+	beginning beginning
 	// overlay is nil until set-up has ended.
 	overlay *overlay.Keeper
 }

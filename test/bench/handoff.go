@@ -32,7 +32,7 @@ func measureHandoff(ctx context.Context, b *bench) ([]row, error) {
 		return nil, err
 	}
 	run, _ := b.newRun("model", always(modelserver.Say("Done.")))
-	if err := b.Create(ctx, &v1.AgentTemplate{ObjectMeta: b.meta(v1.DefaultTemplateName), Spec: run.Spec.Settings}); err != nil {
+	if err := b.Create(ctx, &v1.AgentTemplate{ObjectMeta: b.meta(v1.DefaultTemplateName), Spec: v1.AgentTemplateSpec{Settings: run.Spec.Settings}}); err != nil {
 		return nil, err
 	}
 	small, smallErr := b.newLaptop(ctx, root, forge, 10, run.Spec.Model)

@@ -31,7 +31,7 @@ func (ns *Namespace) Edit(name string, change func(*v1.AgentRunSpec)) {
 // Template creates an AgentTemplate.
 func (ns *Namespace) Template(name string, settings v1.Settings) *v1.AgentTemplate {
 	ns.t.Helper()
-	template := &v1.AgentTemplate{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: settings}
+	template := &v1.AgentTemplate{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1.AgentTemplateSpec{Settings: settings}}
 	ns.Create(template)
 	return template
 }

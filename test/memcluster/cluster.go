@@ -109,13 +109,16 @@ func (c *Cluster) verbs(view objects, around func(write func() error) error) int
 		SubResourceUpdate: func(_ context.Context, _ client.Client, _ string, object client.Object, _ ...client.SubResourceUpdateOption) error {
 			return write(func() error { return c.update(object, "Status") })
 		},
-		Delete: func(_ context.Context, _ client.WithWatch, object client.Object, _ ...client.DeleteOption) error {
-			return write(func() error { c.record(keyOf(object), nil); return nil })
+		Delete: func(_ context.Context, _ client.WithWatch, object client.Object, options ...client.DeleteOption) error {
+			return write(func() error { return c.delete(object, (&client.DeleteOptions{}).ApplyOptions(options)) })
 		},
 	}
 }
 
 func (c *Cluster) create(object client.Object) error {
+	if object.GetName() == "" {
+		object.SetName(fmt.Sprint(object.GetGenerateName(), c.version))
+	}
 	if c.objects[keyOf(object)] != nil {
 		return apierrors.NewAlreadyExists(schema.GroupResource{}, object.GetName())
 	}
@@ -123,6 +126,15 @@ func (c *Cluster) create(object client.Object) error {
 	object.SetGeneration(1)
 	object.SetCreationTimestamp(metav1.NewTime(c.Clock.Now()))
 	c.record(keyOf(object), object)
+	return nil
+}
+
+func (c *Cluster) delete(object client.Object, options *client.DeleteOptions) error {
+	version := cmp.Or(options.Preconditions, &metav1.Preconditions{}).ResourceVersion
+	if stored := c.objects[keyOf(object)]; stored != nil && version != nil && *version != stored.GetResourceVersion() {
+		return apierrors.NewConflict(schema.GroupResource{}, object.GetName(), nil)
+	}
+	c.record(keyOf(object), nil)
 	return nil
 }
 

@@ -28,7 +28,7 @@ const StoreLimit = 4 << 20
 
 var (
 	runKind      = reflect.TypeFor[*v1.AgentRun]()
-	watchedKinds = []reflect.Type{runKind, reflect.TypeFor[*v1.AgentMessage](), reflect.TypeFor[*corev1.Pod](), reflect.TypeFor[*v1.AgentBudget]()}
+	watchedKinds = []reflect.Type{runKind, reflect.TypeFor[*v1.AgentMessage](), reflect.TypeFor[*corev1.Pod](), reflect.TypeFor[*v1.AgentBudget](), reflect.TypeFor[*v1.AgentTemplate]()}
 )
 
 func init() { log.SetLogger(logr.Discard()) }
@@ -62,6 +62,7 @@ func (c *Cluster) NewManager() *Manager {
 		Store:    store.New(watchedBucket{c.Bucket, around}, "cluster", store.Limits{Transcript: StoreLimit, TreeFiles: StoreLimit}),
 		Recorder: &events.FakeRecorder{},
 		Clock:    c.Clock,
+		Pods:     workerpod.Options{Image: "worker"},
 	})
 	m.Gateway = gateway.Handler(gateway.Options{
 		Runs: m.Runs, Store: m.Store, Client: m.Client, Live: m.Live, WaitsArePhases: func() bool { return m.WaitsArePhases },
@@ -92,6 +93,8 @@ func (m *Manager) SyncSome(howMany func(kind client.Object, behind int) int) {
 			m.seen[kind]++
 			if m.cached.apply(next); kind == runKind {
 				runs = append(runs, next)
+			} else if pod, ok := next.object.(*corev1.Pod); ok {
+				m.PodChanged(pod)
 			}
 		}
 	}
@@ -105,7 +108,7 @@ func (m *Manager) SyncSome(howMany func(kind client.Object, behind int) int) {
 	}
 }
 
-// Reconcile reconciles each run and each message once.
+// Reconcile reconciles each run, message and template once.
 func (m *Manager) Reconcile() error {
 	var errs []error
 	visit := func(reconciler reconcile.Reconciler, object client.Object) {
@@ -114,11 +117,14 @@ func (m *Manager) Reconcile() error {
 	}
 	for _, run := range All[*v1.AgentRun](m.cluster) {
 		visit(&controllers.HandoffReconciler{Runs: m.Runs}, run)
-		visit(&controllers.RunReconciler{Runs: m.Runs, Pods: workerpod.Options{Image: "worker"}}, run)
+		visit(&controllers.RunReconciler{Runs: m.Runs}, run)
 		visit(&controllers.BackupReconciler{Runs: m.Runs}, run)
 	}
 	for _, message := range All[*v1.AgentMessage](m.cluster) {
 		visit(&controllers.MessageReconciler{Runs: m.Runs}, message)
+	}
+	for _, template := range All[*v1.AgentTemplate](m.cluster) {
+		visit(&controllers.TemplateReconciler{Runs: m.Runs}, template)
 	}
 	return errors.Join(errs...)
 }

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,7 +59,8 @@ func (o objects) list(into client.ObjectList, options *client.ListOptions) error
 	}
 	var items []runtime.Object
 	for key, object := range o {
-		if key.kind != kind || key.Namespace != options.Namespace || options.FieldSelector != nil && !options.FieldSelector.Matches(fieldsOf(object)) {
+		if key.kind != kind || key.Namespace != options.Namespace || options.FieldSelector != nil && !options.FieldSelector.Matches(fieldsOf(object)) ||
+			options.LabelSelector != nil && !options.LabelSelector.Matches(labels.Set(object.GetLabels())) {
 			continue
 		}
 		if object = clone(object); bare {

@@ -32,6 +32,7 @@ import (
 // Runs is the gateway's way to the runs. Its methods return agentrun.ErrNotCurrent
 // for a worker that does not count.
 type Runs interface {
+	WarmPods
 	Authorize(ctx context.Context, worker agentrun.Worker) (*v1.AgentRun, error)
 	Fresh(ctx context.Context, worker agentrun.Worker) (*v1.AgentRun, error)
 	Family(ctx context.Context, worker agentrun.Worker) (*agentrun.Node, error)

@@ -98,6 +98,12 @@ func (g guard) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 
 	worker.Run.Name, worker.RunUID = r.Header.Get(workerenv.RunNameHeader), types.UID(r.Header.Get(workerenv.RunUIDHeader))
+	if worker.Run.Name == "" {
+		if err = g.serveWarm(w, r, worker); err != nil {
+			call.chargeAPICall()
+		}
+		return err
+	}
 	if len(validation.IsDNS1123Subdomain(worker.Run.Name)) > 0 {
 		return agentrun.ErrNotCurrent
 	}

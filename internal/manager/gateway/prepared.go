@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"connectrpc.com/connect"
@@ -66,10 +65,7 @@ func (s service) imageDigest(ctx context.Context, caller *caller) (string, error
 func recipeOf(run *v1.AgentRun, kind pb.FindPreparedRequest_Kind, image string) (string, error) {
 	settings := run.Status.Settings
 	workspace := cmp.Or(settings.Workspace, &v1.Workspace{})
-	inputs := v1.Settings{Image: image, Workspace: &v1.Workspace{Repositories: slices.Clone(workspace.Repositories)}}
-	for i := range inputs.Workspace.Repositories {
-		inputs.Workspace.Repositories[i].Push = nil
-	}
+	inputs := v1.Settings{Image: image, Workspace: &v1.Workspace{Repositories: agentrun.Clones(settings)}}
 	// A pod's template can mount credentials, and change what git does.
 	inputs.Env, inputs.EnvFrom, inputs.PodTemplate, inputs.ServiceAccountName = settings.Env, settings.EnvFrom, settings.PodTemplate, settings.ServiceAccountName
 	var branch string
@@ -114,7 +110,7 @@ func (s service) findGeneration(ctx context.Context, caller *caller, key, broken
 		return &pb.FindPreparedResponse{State: pb.FindPreparedResponse_STATE_BUILD, Id: latest.ID()}, nil
 	default:
 		if building, err := s.isBuilding(ctx, caller, state.Lease); building || err != nil {
-			return &pb.FindPreparedResponse{Builder: state.Lease.GetRunName()}, err
+			return &pb.FindPreparedResponse{Builder: cmp.Or(state.Lease.GetRunName(), state.Lease.GetPodName())}, err
 		}
 	}
 	latest.Number++
@@ -126,6 +122,9 @@ func (s service) findGeneration(ctx context.Context, caller *caller, key, broken
 
 // isBuilding reports whether a lease's pod is still setting up. Only a live read may say that it is not.
 func (s service) isBuilding(ctx context.Context, caller *caller, lease *pb.PreparedLease) (bool, error) {
+	if lease.GetRunName() == "" {
+		return s.Runs.IsPreparing(ctx, caller.key(lease.GetPodName()))
+	}
 	builds := func(run *v1.AgentRun) bool {
 		return run != nil && run.Status.Execution != nil &&
 			run.Status.Execution.PodName == lease.GetPodName() && run.Status.Execution.State == v1.ExecutionStarting
@@ -139,9 +138,12 @@ func (s service) isBuilding(ctx context.Context, caller *caller, lease *pb.Prepa
 
 func (s service) SharePrepared(ctx context.Context, request *connect.Request[pb.SharePreparedRequest]) (*connect.Response[pb.SharePreparedResponse], error) {
 	caller := callerOf(ctx)
-	run, err := s.Runs.Fresh(ctx, caller.Worker)
-	if err != nil {
-		return nil, err
+	run := caller.run
+	if !caller.isWarm() {
+		var err error
+		if run, err = s.Runs.Fresh(ctx, caller.Worker); err != nil {
+			return nil, err
+		}
 	}
 	generation, ok := store.ParseGeneration(run.Namespace, request.Msg.GetId())
 	if !ok || !startsFromAClone(run) {

@@ -147,9 +147,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		Clock:               clock.RealClock{},
 		Ceilings:            options.Ceilings,
 		ClusterUID:          cluster,
+		Pods:                workerpod.Options{Image: options.WorkerImage, GatewayURL: options.GatewayURL, GatewayCA: string(ca[corev1.TLSCertKey]), Site: options.Site},
 		SyncNetworkPolicies: policies.Sync,
 	})
-	pods := workerpod.Options{Image: options.WorkerImage, GatewayURL: options.GatewayURL, GatewayCA: string(ca[corev1.TLSCertKey]), Site: options.Site}
 	hub, triggers := &live.Hub{}, &controllers.Triggers{Runs: runs}
 	workers := gateway.Handler(gateway.Options{
 		Triggers:          triggers,
@@ -166,8 +166,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	people := viewerapi.Options{Gate: gate, MaxUploadBytes: options.MaxUploadBytes, Runs: runs, List: runs.Cache.List, Store: storage, Hub: hub}
 	server := &gateway.Server{Address: options.GatewayAddress, TLS: tlsConfig, Handler: withPeople(workers, people, runs.Book)}
 	if err := errors.Join(
-		controllers.Setup(ctx, mgr, runs, pods, options.WatchNamespaces),
-		controllers.SetupTriggers(ctx, mgr, triggers, pods, options.WatchNamespaces),
+		controllers.Setup(ctx, mgr, runs, options.WatchNamespaces),
+		controllers.SetupTriggers(ctx, mgr, triggers, options.WatchNamespaces),
 		addObservers(ctx, mgr, runs, options),
 		mgr.Add(reclaim.New(runs.Cache, storage, runs.Clock)),
 		mgr.Add(server),

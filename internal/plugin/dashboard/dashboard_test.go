@@ -161,7 +161,7 @@ func TestEveryPageKeepsTextAsTextAndSurvivesACycle(t *testing.T) {
 	run.Status.PullRequests = []v1.PullRequest{{URL: text}}
 	meta := metav1.ObjectMeta{Namespace: "ns", Name: "x"}
 	s := newSite(t, run, newRun("b", "a", v1.PhasePending, 0),
-		&v1.AgentTemplate{ObjectMeta: meta, Spec: v1.Settings{Model: &v1.Model{Name: text}}},
+		&v1.AgentTemplate{ObjectMeta: meta, Spec: v1.AgentTemplateSpec{Settings: v1.Settings{Model: &v1.Model{Name: text}}}},
 		&v1.AgentTrigger{ObjectMeta: meta, Spec: v1.AgentTriggerSpec{Forge: &v1.ForgeTrigger{URL: text}}},
 		&v1.AgentBudget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: text}})
 	for pattern := range pages {

@@ -21,6 +21,8 @@ var (
 	Describe = Method[None, Description]{"describe"}
 	// Prepare fills the workspace. It comes before the other calls on files.
 	Prepare = Method[PrepareRequest, Prepared]{"prepare"}
+	// CatchUp follows a warm Prepare and its install, once the pod has a run. It says why the files are of no use to that run, if they are not.
+	CatchUp = Method[CatchUpRequest, string]{"catch-up"}
 	// Checkpoint stores the workspace.
 	Checkpoint = Method[None, Stored]{"checkpoint"}
 	// HashKeyFiles hashes the workspace's files that match some patterns.
@@ -87,6 +89,16 @@ type PrepareRequest struct {
 	Checkpoint string
 	// SharedClone is the checkpoint of another run's fresh clone, which stands in for cloning.
 	SharedClone string
+	// Warm says that CatchUp will follow.
+	Warm bool
+}
+
+// CatchUpRequest describes the run that has taken a warm pod.
+type CatchUpRequest struct {
+	RunName string
+	Config  Proto[*pb.WorkspaceConfig]
+	// Checkpoint takes the place of the clones. If it is empty, they are brought up to date.
+	Checkpoint string
 }
 
 // Installed is what the install commands made.

@@ -43,6 +43,9 @@ func Socket(dir string) string { return dir + "/sandbox.sock" }
 // ReasonImageUnsuitable is a run's reason when its image has a MissingProgram.
 const ReasonImageUnsuitable = "ImageUnsuitable"
 
+// ReasonWarmPodUnfit is a warm worker's failure when what it has prepared is not what its run needs.
+const ReasonWarmPodUnfit = "WarmPodUnfit"
+
 // MissingProgram says that an image lacks sh or git.
 func MissingProgram(name string) error {
 	return fmt.Errorf("the image has no %s on its PATH: use one with both sh and git", name)

@@ -33,15 +33,19 @@ type Client struct {
 	pulls agentrunv1connect.PullRequestServiceClient
 	log   *podlog.Log
 	store storeCalls
+	// caller is nil for a Client from Over.
+	caller *authenticated
 }
 
 // New returns a Client, which connects on its first call.
 func New(options Options) (*Client, error) {
-	httpClient, err := NewHTTPClient(options)
+	httpClient, err := newAuthenticated(options)
 	if err != nil {
 		return nil, err
 	}
-	return Over(httpClient, options.URL, options.Log), nil
+	client := Over(httpClient, options.URL, options.Log)
+	client.caller = httpClient
+	return client, nil
 }
 
 // Over returns a Client of whatever serves the worker protocol behind httpClient.
@@ -53,6 +57,17 @@ func Over(httpClient connect.HTTPClient, url string, log *podlog.Log) *Client {
 			connect.WithReadMaxBytes(workerenv.MaxRPCBytes),
 			connect.WithAcceptCompression("gzip", nil, nil)),
 	}
+}
+
+// AwaitRun returns once a run has taken this warm worker's pod. Later calls are made for that run.
+func (c *Client) AwaitRun(ctx context.Context) error {
+	return c.newAttempts("waiting for a run").run(ctx, func() error {
+		response, err := c.rpc.AwaitRun(ctx, connect.NewRequest(&pb.AwaitRunRequest{}))
+		if err == nil {
+			c.caller.run.Store(response.Msg)
+		}
+		return err
+	})
 }
 
 // GetConfig says what to run.

@@ -9,7 +9,10 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 
 	"connectrpc.com/connect"
 
@@ -25,7 +28,9 @@ const (
 )
 
 // NewHTTPClient returns a client that reaches the gateway, and says who is calling.
-func NewHTTPClient(options Options) (connect.HTTPClient, error) {
+func NewHTTPClient(options Options) (connect.HTTPClient, error) { return newAuthenticated(options) }
+
+func newAuthenticated(options Options) (*authenticated, error) {
 	if !strings.HasPrefix(options.URL, "https://") {
 		return nil, fmt.Errorf("the gateway's URL must start with https://, and is %q", options.URL)
 	}
@@ -49,18 +54,22 @@ func NewHTTPClient(options Options) (connect.HTTPClient, error) {
 	if options.Dial != nil {
 		transport.DialContext = options.Dial
 	}
-	return &authenticated{options: options, transport: transport}, nil
+	client := &authenticated{tokenFile: options.TokenFile, transport: transport}
+	client.run.Store(&pb.AwaitRunResponse{RunName: options.RunName, RunUid: options.RunUID})
+	return client, nil
 }
 
 // authenticated says in each request who is calling. It follows no redirects.
 type authenticated struct {
-	options   Options
+	tokenFile string
+	// run changes once, when a run takes a warm worker.
+	run       atomic.Pointer[pb.AwaitRunResponse]
 	transport http.RoundTripper
 }
 
 func (a *authenticated) Do(request *http.Request) (*http.Response, error) {
 	// The kubelet rotates the token under a long-lived worker.
-	token, err := os.ReadFile(a.options.TokenFile)
+	token, err := os.ReadFile(a.tokenFile)
 	if err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
@@ -68,7 +77,7 @@ func (a *authenticated) Do(request *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("reading the gateway token: %w", err)
 	}
 	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
-	request.Header.Set(workerenv.RunNameHeader, a.options.RunName)
-	request.Header.Set(workerenv.RunUIDHeader, a.options.RunUID)
+	request.Header.Set(workerenv.RunNameHeader, a.run.Load().GetRunName())
+	request.Header.Set(workerenv.RunUIDHeader, a.run.Load().GetRunUid())
 	return a.transport.RoundTrip(request)
 }

@@ -27,6 +27,7 @@ func (k *Keeper) Restore(ctx context.Context, id string) error {
 		return fmt.Errorf("restoring checkpoint %s: %w", id, err)
 	}
 	k.stored.id, k.stored.manifest, k.leftOut = id, manifest, leftOutOf(manifest)
+	k.overlay, k.untouched = nil, untouched{}
 	k.draft = draft{Commit: objects.Commit{Tree: manifest.GetTree()}}
 
 	// If a scan sees just what was written, the next checkpoint need read no file.

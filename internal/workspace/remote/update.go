@@ -3,7 +3,9 @@
 package remote
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -19,6 +21,15 @@ func (r Repository) Update(ctx context.Context, env []string) error {
 		return fmt.Errorf("updating %s: %w: %s", r.URL, err, strings.TrimSpace(c.output.String()))
 	}
 	return nil
+}
+
+// HashRemoteRefs sums up the remote's default branch, and its refs that a clone gets.
+func (r Repository) HashRemoteRefs(ctx context.Context, env []string) (string, error) {
+	c, hash := r.newClone(env), sha256.New()
+	if err := c.gitIn(ctx, "/", hash, "ls-remote", "--symref", "--", r.URL, "HEAD", "refs/heads/*", "refs/tags/*", cmp.Or(r.Ref, "HEAD")); err != nil {
+		return "", fmt.Errorf("asking %s: %w: %s", r.URL, err, strings.TrimSpace(c.output.String()))
+	}
+	return string(hash.Sum(nil)), nil
 }
 
 func (c *clone) update(ctx context.Context) error {

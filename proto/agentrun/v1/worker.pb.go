@@ -87,7 +87,7 @@ func (x RunState_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RunState_Mode.Descriptor instead.
 func (RunState_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{8, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type ReportRequest_Leaving_Cause int32
@@ -142,7 +142,95 @@ func (x ReportRequest_Leaving_Cause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ReportRequest_Leaving_Cause.Descriptor instead.
 func (ReportRequest_Leaving_Cause) EnumDescriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 2, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13, 2, 0}
+}
+
+type AwaitRunRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AwaitRunRequest) Reset() {
+	*x = AwaitRunRequest{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AwaitRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AwaitRunRequest) ProtoMessage() {}
+
+func (x *AwaitRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AwaitRunRequest.ProtoReflect.Descriptor instead.
+func (*AwaitRunRequest) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{0}
+}
+
+type AwaitRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunName       string                 `protobuf:"bytes,1,opt,name=run_name,json=runName,proto3" json:"run_name,omitempty"`
+	RunUid        string                 `protobuf:"bytes,2,opt,name=run_uid,json=runUid,proto3" json:"run_uid,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AwaitRunResponse) Reset() {
+	*x = AwaitRunResponse{}
+	mi := &file_agentrun_v1_worker_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AwaitRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AwaitRunResponse) ProtoMessage() {}
+
+func (x *AwaitRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_worker_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AwaitRunResponse.ProtoReflect.Descriptor instead.
+func (*AwaitRunResponse) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AwaitRunResponse) GetRunName() string {
+	if x != nil {
+		return x.RunName
+	}
+	return ""
+}
+
+func (x *AwaitRunResponse) GetRunUid() string {
+	if x != nil {
+		return x.RunUid
+	}
+	return ""
 }
 
 type GetConfigRequest struct {
@@ -153,7 +241,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[0]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -165,7 +253,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[0]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -178,7 +266,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{2}
 }
 
 type GetConfigResponse struct {
@@ -190,7 +278,7 @@ type GetConfigResponse struct {
 
 func (x *GetConfigResponse) Reset() {
 	*x = GetConfigResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[1]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -202,7 +290,7 @@ func (x *GetConfigResponse) String() string {
 func (*GetConfigResponse) ProtoMessage() {}
 
 func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[1]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -215,7 +303,7 @@ func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{1}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetConfigResponse) GetConfig() *WorkerConfig {
@@ -235,7 +323,7 @@ type ReadTranscriptRequest struct {
 
 func (x *ReadTranscriptRequest) Reset() {
 	*x = ReadTranscriptRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[2]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -247,7 +335,7 @@ func (x *ReadTranscriptRequest) String() string {
 func (*ReadTranscriptRequest) ProtoMessage() {}
 
 func (x *ReadTranscriptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[2]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -260,7 +348,7 @@ func (x *ReadTranscriptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTranscriptRequest.ProtoReflect.Descriptor instead.
 func (*ReadTranscriptRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{2}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ReadTranscriptRequest) GetAfterSegment() int64 {
@@ -279,7 +367,7 @@ type ReadTranscriptResponse struct {
 
 func (x *ReadTranscriptResponse) Reset() {
 	*x = ReadTranscriptResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[3]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -291,7 +379,7 @@ func (x *ReadTranscriptResponse) String() string {
 func (*ReadTranscriptResponse) ProtoMessage() {}
 
 func (x *ReadTranscriptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[3]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -304,7 +392,7 @@ func (x *ReadTranscriptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTranscriptResponse.ProtoReflect.Descriptor instead.
 func (*ReadTranscriptResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{3}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ReadTranscriptResponse) GetSegment() *Segment {
@@ -326,7 +414,7 @@ type AppendRequest struct {
 
 func (x *AppendRequest) Reset() {
 	*x = AppendRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[4]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +426,7 @@ func (x *AppendRequest) String() string {
 func (*AppendRequest) ProtoMessage() {}
 
 func (x *AppendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[4]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +439,7 @@ func (x *AppendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendRequest.ProtoReflect.Descriptor instead.
 func (*AppendRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{4}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AppendRequest) GetNumber() int64 {
@@ -376,7 +464,7 @@ type AppendResponse struct {
 
 func (x *AppendResponse) Reset() {
 	*x = AppendResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[5]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +476,7 @@ func (x *AppendResponse) String() string {
 func (*AppendResponse) ProtoMessage() {}
 
 func (x *AppendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[5]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +489,7 @@ func (x *AppendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendResponse.ProtoReflect.Descriptor instead.
 func (*AppendResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{5}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{7}
 }
 
 type WatchRequest struct {
@@ -414,7 +502,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[6]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -426,7 +514,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[6]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -439,7 +527,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{6}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WatchRequest) GetAfterInput() int64 {
@@ -463,7 +551,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[7]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -475,7 +563,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[7]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -488,7 +576,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{7}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *WatchResponse) GetInputs() []*Input {
@@ -538,7 +626,7 @@ type RunState struct {
 
 func (x *RunState) Reset() {
 	*x = RunState{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[8]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +638,7 @@ func (x *RunState) String() string {
 func (*RunState) ProtoMessage() {}
 
 func (x *RunState) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[8]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +651,7 @@ func (x *RunState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunState.ProtoReflect.Descriptor instead.
 func (*RunState) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{8}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunState) GetVersion() int64 {
@@ -649,7 +737,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[9]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +749,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[9]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +762,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{9}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Progress) GetInputsThrough() int64 {
@@ -731,7 +819,7 @@ type StoreTrouble struct {
 
 func (x *StoreTrouble) Reset() {
 	*x = StoreTrouble{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +831,7 @@ func (x *StoreTrouble) String() string {
 func (*StoreTrouble) ProtoMessage() {}
 
 func (x *StoreTrouble) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[10]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +844,7 @@ func (x *StoreTrouble) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreTrouble.ProtoReflect.Descriptor instead.
 func (*StoreTrouble) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{10}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StoreTrouble) GetMessage() string {
@@ -795,7 +883,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +895,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[11]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +908,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReportRequest) GetProgress() *Progress {
@@ -937,7 +1025,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1037,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[12]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1050,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{12}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReportResponse) GetState() *RunState {
@@ -989,7 +1077,7 @@ type AskBudgetRequest struct {
 
 func (x *AskBudgetRequest) Reset() {
 	*x = AskBudgetRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1089,7 @@ func (x *AskBudgetRequest) String() string {
 func (*AskBudgetRequest) ProtoMessage() {}
 
 func (x *AskBudgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[13]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1102,7 @@ func (x *AskBudgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskBudgetRequest.ProtoReflect.Descriptor instead.
 func (*AskBudgetRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AskBudgetRequest) GetUsage() *Usage {
@@ -1034,7 +1122,7 @@ type AskBudgetResponse struct {
 
 func (x *AskBudgetResponse) Reset() {
 	*x = AskBudgetResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1134,7 @@ func (x *AskBudgetResponse) String() string {
 func (*AskBudgetResponse) ProtoMessage() {}
 
 func (x *AskBudgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[14]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1147,7 @@ func (x *AskBudgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskBudgetResponse.ProtoReflect.Descriptor instead.
 func (*AskBudgetResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{14}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AskBudgetResponse) GetRefusal() *TurnEnded_OverBudget {
@@ -1078,7 +1166,7 @@ type GetAttachmentRequest struct {
 
 func (x *GetAttachmentRequest) Reset() {
 	*x = GetAttachmentRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1090,7 +1178,7 @@ func (x *GetAttachmentRequest) String() string {
 func (*GetAttachmentRequest) ProtoMessage() {}
 
 func (x *GetAttachmentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[15]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1103,7 +1191,7 @@ func (x *GetAttachmentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttachmentRequest.ProtoReflect.Descriptor instead.
 func (*GetAttachmentRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{15}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetAttachmentRequest) GetId() string {
@@ -1122,7 +1210,7 @@ type GetAttachmentResponse struct {
 
 func (x *GetAttachmentResponse) Reset() {
 	*x = GetAttachmentResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1134,7 +1222,7 @@ func (x *GetAttachmentResponse) String() string {
 func (*GetAttachmentResponse) ProtoMessage() {}
 
 func (x *GetAttachmentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[16]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1147,7 +1235,7 @@ func (x *GetAttachmentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttachmentResponse.ProtoReflect.Descriptor instead.
 func (*GetAttachmentResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{16}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetAttachmentResponse) GetData() []byte {
@@ -1169,7 +1257,7 @@ type PrepareWaitRequest struct {
 
 func (x *PrepareWaitRequest) Reset() {
 	*x = PrepareWaitRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1269,7 @@ func (x *PrepareWaitRequest) String() string {
 func (*PrepareWaitRequest) ProtoMessage() {}
 
 func (x *PrepareWaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[17]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1282,7 @@ func (x *PrepareWaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareWaitRequest.ProtoReflect.Descriptor instead.
 func (*PrepareWaitRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{17}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PrepareWaitRequest) GetUse() *ToolUse {
@@ -1228,7 +1316,7 @@ type PrepareWaitResponse struct {
 
 func (x *PrepareWaitResponse) Reset() {
 	*x = PrepareWaitResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1240,7 +1328,7 @@ func (x *PrepareWaitResponse) String() string {
 func (*PrepareWaitResponse) ProtoMessage() {}
 
 func (x *PrepareWaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[18]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1253,7 +1341,7 @@ func (x *PrepareWaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareWaitResponse.ProtoReflect.Descriptor instead.
 func (*PrepareWaitResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{18}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PrepareWaitResponse) GetCall() *ToolCall {
@@ -1274,7 +1362,7 @@ type SpawnRequest struct {
 
 func (x *SpawnRequest) Reset() {
 	*x = SpawnRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1374,7 @@ func (x *SpawnRequest) String() string {
 func (*SpawnRequest) ProtoMessage() {}
 
 func (x *SpawnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[19]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1387,7 @@ func (x *SpawnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnRequest.ProtoReflect.Descriptor instead.
 func (*SpawnRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SpawnRequest) GetChildren() []*SpawnRequest_Child {
@@ -1326,7 +1414,7 @@ type SpawnResponse struct {
 
 func (x *SpawnResponse) Reset() {
 	*x = SpawnResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1338,7 +1426,7 @@ func (x *SpawnResponse) String() string {
 func (*SpawnResponse) ProtoMessage() {}
 
 func (x *SpawnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[20]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1439,7 @@ func (x *SpawnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnResponse.ProtoReflect.Descriptor instead.
 func (*SpawnResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SpawnResponse) GetResults() []*SpawnResponse_Result {
@@ -1374,7 +1462,7 @@ type SendRequest struct {
 
 func (x *SendRequest) Reset() {
 	*x = SendRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1386,7 +1474,7 @@ func (x *SendRequest) String() string {
 func (*SendRequest) ProtoMessage() {}
 
 func (x *SendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[21]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1399,7 +1487,7 @@ func (x *SendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendRequest.ProtoReflect.Descriptor instead.
 func (*SendRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{21}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SendRequest) GetCallId() string {
@@ -1433,7 +1521,7 @@ type SendResponse struct {
 
 func (x *SendResponse) Reset() {
 	*x = SendResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1533,7 @@ func (x *SendResponse) String() string {
 func (*SendResponse) ProtoMessage() {}
 
 func (x *SendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[22]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1546,7 @@ func (x *SendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendResponse.ProtoReflect.Descriptor instead.
 func (*SendResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{22}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SendResponse) GetRunName() string {
@@ -1478,7 +1566,7 @@ type GetChildFilesRequest struct {
 
 func (x *GetChildFilesRequest) Reset() {
 	*x = GetChildFilesRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1578,7 @@ func (x *GetChildFilesRequest) String() string {
 func (*GetChildFilesRequest) ProtoMessage() {}
 
 func (x *GetChildFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[23]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1591,7 @@ func (x *GetChildFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChildFilesRequest.ProtoReflect.Descriptor instead.
 func (*GetChildFilesRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{23}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetChildFilesRequest) GetName() string {
@@ -1526,7 +1614,7 @@ type GetChildFilesResponse struct {
 
 func (x *GetChildFilesResponse) Reset() {
 	*x = GetChildFilesResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1538,7 +1626,7 @@ func (x *GetChildFilesResponse) String() string {
 func (*GetChildFilesResponse) ProtoMessage() {}
 
 func (x *GetChildFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[24]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1551,7 +1639,7 @@ func (x *GetChildFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChildFilesResponse.ProtoReflect.Descriptor instead.
 func (*GetChildFilesResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{24}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetChildFilesResponse) GetRunName() string {
@@ -1584,7 +1672,7 @@ type IsDescendantRequest struct {
 
 func (x *IsDescendantRequest) Reset() {
 	*x = IsDescendantRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +1684,7 @@ func (x *IsDescendantRequest) String() string {
 func (*IsDescendantRequest) ProtoMessage() {}
 
 func (x *IsDescendantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[25]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +1697,7 @@ func (x *IsDescendantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IsDescendantRequest.ProtoReflect.Descriptor instead.
 func (*IsDescendantRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{25}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *IsDescendantRequest) GetRunName() string {
@@ -1628,7 +1716,7 @@ type IsDescendantResponse struct {
 
 func (x *IsDescendantResponse) Reset() {
 	*x = IsDescendantResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1728,7 @@ func (x *IsDescendantResponse) String() string {
 func (*IsDescendantResponse) ProtoMessage() {}
 
 func (x *IsDescendantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[26]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1741,7 @@ func (x *IsDescendantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IsDescendantResponse.ProtoReflect.Descriptor instead.
 func (*IsDescendantResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{26}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *IsDescendantResponse) GetDescendant() bool {
@@ -1676,7 +1764,7 @@ type PutBlobRequest struct {
 
 func (x *PutBlobRequest) Reset() {
 	*x = PutBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +1776,7 @@ func (x *PutBlobRequest) String() string {
 func (*PutBlobRequest) ProtoMessage() {}
 
 func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[27]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +1789,7 @@ func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobRequest.ProtoReflect.Descriptor instead.
 func (*PutBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{27}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PutBlobRequest) GetData() []byte {
@@ -1735,7 +1823,7 @@ type PutBlobResponse struct {
 
 func (x *PutBlobResponse) Reset() {
 	*x = PutBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1747,7 +1835,7 @@ func (x *PutBlobResponse) String() string {
 func (*PutBlobResponse) ProtoMessage() {}
 
 func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[28]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1760,7 +1848,7 @@ func (x *PutBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobResponse.ProtoReflect.Descriptor instead.
 func (*PutBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{28}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PutBlobResponse) GetId() string {
@@ -1779,7 +1867,7 @@ type GetBlobRequest struct {
 
 func (x *GetBlobRequest) Reset() {
 	*x = GetBlobRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1879,7 @@ func (x *GetBlobRequest) String() string {
 func (*GetBlobRequest) ProtoMessage() {}
 
 func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[29]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1892,7 @@ func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{29}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetBlobRequest) GetId() string {
@@ -1823,7 +1911,7 @@ type GetBlobResponse struct {
 
 func (x *GetBlobResponse) Reset() {
 	*x = GetBlobResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1835,7 +1923,7 @@ func (x *GetBlobResponse) String() string {
 func (*GetBlobResponse) ProtoMessage() {}
 
 func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[30]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1848,7 +1936,7 @@ func (x *GetBlobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobResponse.ProtoReflect.Descriptor instead.
 func (*GetBlobResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{30}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetBlobResponse) GetData() []byte {
@@ -1867,7 +1955,7 @@ type ShowDraftRequest struct {
 
 func (x *ShowDraftRequest) Reset() {
 	*x = ShowDraftRequest{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1879,7 +1967,7 @@ func (x *ShowDraftRequest) String() string {
 func (*ShowDraftRequest) ProtoMessage() {}
 
 func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[31]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1892,7 +1980,7 @@ func (x *ShowDraftRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftRequest.ProtoReflect.Descriptor instead.
 func (*ShowDraftRequest) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{31}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ShowDraftRequest) GetDraft() *Draft {
@@ -1912,7 +2000,7 @@ type ShowDraftResponse struct {
 
 func (x *ShowDraftResponse) Reset() {
 	*x = ShowDraftResponse{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1924,7 +2012,7 @@ func (x *ShowDraftResponse) String() string {
 func (*ShowDraftResponse) ProtoMessage() {}
 
 func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[32]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1937,7 +2025,7 @@ func (x *ShowDraftResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowDraftResponse.ProtoReflect.Descriptor instead.
 func (*ShowDraftResponse) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{32}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ShowDraftResponse) GetViewed() bool {
@@ -1956,7 +2044,7 @@ type ReportRequest_SetupEnded struct {
 
 func (x *ReportRequest_SetupEnded) Reset() {
 	*x = ReportRequest_SetupEnded{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1968,7 +2056,7 @@ func (x *ReportRequest_SetupEnded) String() string {
 func (*ReportRequest_SetupEnded) ProtoMessage() {}
 
 func (x *ReportRequest_SetupEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[33]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1981,7 +2069,7 @@ func (x *ReportRequest_SetupEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest_SetupEnded.ProtoReflect.Descriptor instead.
 func (*ReportRequest_SetupEnded) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // The worker has taken up a turn.
@@ -1994,7 +2082,7 @@ type ReportRequest_TurnTaken struct {
 
 func (x *ReportRequest_TurnTaken) Reset() {
 	*x = ReportRequest_TurnTaken{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2006,7 +2094,7 @@ func (x *ReportRequest_TurnTaken) String() string {
 func (*ReportRequest_TurnTaken) ProtoMessage() {}
 
 func (x *ReportRequest_TurnTaken) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[34]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2019,7 +2107,7 @@ func (x *ReportRequest_TurnTaken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest_TurnTaken.ProtoReflect.Descriptor instead.
 func (*ReportRequest_TurnTaken) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 1}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13, 1}
 }
 
 func (x *ReportRequest_TurnTaken) GetNumber() int32 {
@@ -2041,7 +2129,7 @@ type ReportRequest_Leaving struct {
 
 func (x *ReportRequest_Leaving) Reset() {
 	*x = ReportRequest_Leaving{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2053,7 +2141,7 @@ func (x *ReportRequest_Leaving) String() string {
 func (*ReportRequest_Leaving) ProtoMessage() {}
 
 func (x *ReportRequest_Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[35]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2066,7 +2154,7 @@ func (x *ReportRequest_Leaving) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest_Leaving.ProtoReflect.Descriptor instead.
 func (*ReportRequest_Leaving) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{11, 2}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{13, 2}
 }
 
 func (x *ReportRequest_Leaving) GetCause() ReportRequest_Leaving_Cause {
@@ -2093,7 +2181,7 @@ type SpawnRequest_Child struct {
 
 func (x *SpawnRequest_Child) Reset() {
 	*x = SpawnRequest_Child{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[36]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2105,7 +2193,7 @@ func (x *SpawnRequest_Child) String() string {
 func (*SpawnRequest_Child) ProtoMessage() {}
 
 func (x *SpawnRequest_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[36]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2118,7 +2206,7 @@ func (x *SpawnRequest_Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnRequest_Child.ProtoReflect.Descriptor instead.
 func (*SpawnRequest_Child) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{19, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{21, 0}
 }
 
 func (x *SpawnRequest_Child) GetName() string {
@@ -2149,7 +2237,7 @@ type SpawnResponse_Result struct {
 
 func (x *SpawnResponse_Result) Reset() {
 	*x = SpawnResponse_Result{}
-	mi := &file_agentrun_v1_worker_proto_msgTypes[37]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2161,7 +2249,7 @@ func (x *SpawnResponse_Result) String() string {
 func (*SpawnResponse_Result) ProtoMessage() {}
 
 func (x *SpawnResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_worker_proto_msgTypes[37]
+	mi := &file_agentrun_v1_worker_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2174,7 +2262,7 @@ func (x *SpawnResponse_Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnResponse_Result.ProtoReflect.Descriptor instead.
 func (*SpawnResponse_Result) Descriptor() ([]byte, []int) {
-	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{20, 0}
+	return file_agentrun_v1_worker_proto_rawDescGZIP(), []int{22, 0}
 }
 
 func (x *SpawnResponse_Result) GetName() string {
@@ -2202,7 +2290,11 @@ var File_agentrun_v1_worker_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x18agentrun/v1/worker.proto\x12\vagentrun.v1\x1a\x18agentrun/v1/config.proto\x1a\x1aagentrun/v1/prepared.proto\x1a\x1cagentrun/v1/transcript.proto\"\x12\n" +
+	"\x18agentrun/v1/worker.proto\x12\vagentrun.v1\x1a\x18agentrun/v1/config.proto\x1a\x1aagentrun/v1/prepared.proto\x1a\x1cagentrun/v1/transcript.proto\"\x11\n" +
+	"\x0fAwaitRunRequest\"F\n" +
+	"\x10AwaitRunResponse\x12\x19\n" +
+	"\brun_name\x18\x01 \x01(\tR\arunName\x12\x17\n" +
+	"\arun_uid\x18\x02 \x01(\tR\x06runUid\"\x12\n" +
 	"\x10GetConfigRequest\"F\n" +
 	"\x11GetConfigResponse\x121\n" +
 	"\x06config\x18\x01 \x01(\v2\x19.agentrun.v1.WorkerConfigR\x06config\"<\n" +
@@ -2343,7 +2435,7 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\x10ShowDraftRequest\x12(\n" +
 	"\x05draft\x18\x01 \x01(\v2\x12.agentrun.v1.DraftR\x05draft\"+\n" +
 	"\x11ShowDraftResponse\x12\x16\n" +
-	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\xab\n" +
+	"\x06viewed\x18\x01 \x01(\bR\x06viewed2\xf4\n" +
 	"\n" +
 	"\rWorkerService\x12J\n" +
 	"\tGetConfig\x12\x1d.agentrun.v1.GetConfigRequest\x1a\x1e.agentrun.v1.GetConfigResponse\x12[\n" +
@@ -2361,7 +2453,8 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\aPutBlob\x12\x1b.agentrun.v1.PutBlobRequest\x1a\x1c.agentrun.v1.PutBlobResponse(\x01\x12F\n" +
 	"\aGetBlob\x12\x1b.agentrun.v1.GetBlobRequest\x1a\x1c.agentrun.v1.GetBlobResponse0\x01\x12S\n" +
 	"\fFindPrepared\x12 .agentrun.v1.FindPreparedRequest\x1a!.agentrun.v1.FindPreparedResponse\x12V\n" +
-	"\rSharePrepared\x12!.agentrun.v1.SharePreparedRequest\x1a\".agentrun.v1.SharePreparedResponse\x12J\n" +
+	"\rSharePrepared\x12!.agentrun.v1.SharePreparedRequest\x1a\".agentrun.v1.SharePreparedResponse\x12G\n" +
+	"\bAwaitRun\x12\x1c.agentrun.v1.AwaitRunRequest\x1a\x1d.agentrun.v1.AwaitRunResponse\x12J\n" +
 	"\tShowDraft\x12\x1d.agentrun.v1.ShowDraftRequest\x1a\x1e.agentrun.v1.ShowDraftResponseB4Z2agentrun.dev/agentrun/proto/agentrun/v1;agentrunv1b\x06proto3"
 
 var (
@@ -2377,124 +2470,128 @@ func file_agentrun_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_agentrun_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_agentrun_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_agentrun_v1_worker_proto_goTypes = []any{
 	(RunState_Mode)(0),               // 0: agentrun.v1.RunState.Mode
 	(ReportRequest_Leaving_Cause)(0), // 1: agentrun.v1.ReportRequest.Leaving.Cause
-	(*GetConfigRequest)(nil),         // 2: agentrun.v1.GetConfigRequest
-	(*GetConfigResponse)(nil),        // 3: agentrun.v1.GetConfigResponse
-	(*ReadTranscriptRequest)(nil),    // 4: agentrun.v1.ReadTranscriptRequest
-	(*ReadTranscriptResponse)(nil),   // 5: agentrun.v1.ReadTranscriptResponse
-	(*AppendRequest)(nil),            // 6: agentrun.v1.AppendRequest
-	(*AppendResponse)(nil),           // 7: agentrun.v1.AppendResponse
-	(*WatchRequest)(nil),             // 8: agentrun.v1.WatchRequest
-	(*WatchResponse)(nil),            // 9: agentrun.v1.WatchResponse
-	(*RunState)(nil),                 // 10: agentrun.v1.RunState
-	(*Progress)(nil),                 // 11: agentrun.v1.Progress
-	(*StoreTrouble)(nil),             // 12: agentrun.v1.StoreTrouble
-	(*ReportRequest)(nil),            // 13: agentrun.v1.ReportRequest
-	(*ReportResponse)(nil),           // 14: agentrun.v1.ReportResponse
-	(*AskBudgetRequest)(nil),         // 15: agentrun.v1.AskBudgetRequest
-	(*AskBudgetResponse)(nil),        // 16: agentrun.v1.AskBudgetResponse
-	(*GetAttachmentRequest)(nil),     // 17: agentrun.v1.GetAttachmentRequest
-	(*GetAttachmentResponse)(nil),    // 18: agentrun.v1.GetAttachmentResponse
-	(*PrepareWaitRequest)(nil),       // 19: agentrun.v1.PrepareWaitRequest
-	(*PrepareWaitResponse)(nil),      // 20: agentrun.v1.PrepareWaitResponse
-	(*SpawnRequest)(nil),             // 21: agentrun.v1.SpawnRequest
-	(*SpawnResponse)(nil),            // 22: agentrun.v1.SpawnResponse
-	(*SendRequest)(nil),              // 23: agentrun.v1.SendRequest
-	(*SendResponse)(nil),             // 24: agentrun.v1.SendResponse
-	(*GetChildFilesRequest)(nil),     // 25: agentrun.v1.GetChildFilesRequest
-	(*GetChildFilesResponse)(nil),    // 26: agentrun.v1.GetChildFilesResponse
-	(*IsDescendantRequest)(nil),      // 27: agentrun.v1.IsDescendantRequest
-	(*IsDescendantResponse)(nil),     // 28: agentrun.v1.IsDescendantResponse
-	(*PutBlobRequest)(nil),           // 29: agentrun.v1.PutBlobRequest
-	(*PutBlobResponse)(nil),          // 30: agentrun.v1.PutBlobResponse
-	(*GetBlobRequest)(nil),           // 31: agentrun.v1.GetBlobRequest
-	(*GetBlobResponse)(nil),          // 32: agentrun.v1.GetBlobResponse
-	(*ShowDraftRequest)(nil),         // 33: agentrun.v1.ShowDraftRequest
-	(*ShowDraftResponse)(nil),        // 34: agentrun.v1.ShowDraftResponse
-	(*ReportRequest_SetupEnded)(nil), // 35: agentrun.v1.ReportRequest.SetupEnded
-	(*ReportRequest_TurnTaken)(nil),  // 36: agentrun.v1.ReportRequest.TurnTaken
-	(*ReportRequest_Leaving)(nil),    // 37: agentrun.v1.ReportRequest.Leaving
-	(*SpawnRequest_Child)(nil),       // 38: agentrun.v1.SpawnRequest.Child
-	(*SpawnResponse_Result)(nil),     // 39: agentrun.v1.SpawnResponse.Result
-	(*WorkerConfig)(nil),             // 40: agentrun.v1.WorkerConfig
-	(*Segment)(nil),                  // 41: agentrun.v1.Segment
-	(*Input)(nil),                    // 42: agentrun.v1.Input
-	(*Usage)(nil),                    // 43: agentrun.v1.Usage
-	(*TurnEnded)(nil),                // 44: agentrun.v1.TurnEnded
-	(*Failure)(nil),                  // 45: agentrun.v1.Failure
-	(*TurnEnded_OverBudget)(nil),     // 46: agentrun.v1.TurnEnded.OverBudget
-	(*ToolUse)(nil),                  // 47: agentrun.v1.ToolUse
-	(*WaitForEvents)(nil),            // 48: agentrun.v1.WaitForEvents
-	(*ToolCall)(nil),                 // 49: agentrun.v1.ToolCall
-	(*Draft)(nil),                    // 50: agentrun.v1.Draft
-	(*FindPreparedRequest)(nil),      // 51: agentrun.v1.FindPreparedRequest
-	(*SharePreparedRequest)(nil),     // 52: agentrun.v1.SharePreparedRequest
-	(*FindPreparedResponse)(nil),     // 53: agentrun.v1.FindPreparedResponse
-	(*SharePreparedResponse)(nil),    // 54: agentrun.v1.SharePreparedResponse
+	(*AwaitRunRequest)(nil),          // 2: agentrun.v1.AwaitRunRequest
+	(*AwaitRunResponse)(nil),         // 3: agentrun.v1.AwaitRunResponse
+	(*GetConfigRequest)(nil),         // 4: agentrun.v1.GetConfigRequest
+	(*GetConfigResponse)(nil),        // 5: agentrun.v1.GetConfigResponse
+	(*ReadTranscriptRequest)(nil),    // 6: agentrun.v1.ReadTranscriptRequest
+	(*ReadTranscriptResponse)(nil),   // 7: agentrun.v1.ReadTranscriptResponse
+	(*AppendRequest)(nil),            // 8: agentrun.v1.AppendRequest
+	(*AppendResponse)(nil),           // 9: agentrun.v1.AppendResponse
+	(*WatchRequest)(nil),             // 10: agentrun.v1.WatchRequest
+	(*WatchResponse)(nil),            // 11: agentrun.v1.WatchResponse
+	(*RunState)(nil),                 // 12: agentrun.v1.RunState
+	(*Progress)(nil),                 // 13: agentrun.v1.Progress
+	(*StoreTrouble)(nil),             // 14: agentrun.v1.StoreTrouble
+	(*ReportRequest)(nil),            // 15: agentrun.v1.ReportRequest
+	(*ReportResponse)(nil),           // 16: agentrun.v1.ReportResponse
+	(*AskBudgetRequest)(nil),         // 17: agentrun.v1.AskBudgetRequest
+	(*AskBudgetResponse)(nil),        // 18: agentrun.v1.AskBudgetResponse
+	(*GetAttachmentRequest)(nil),     // 19: agentrun.v1.GetAttachmentRequest
+	(*GetAttachmentResponse)(nil),    // 20: agentrun.v1.GetAttachmentResponse
+	(*PrepareWaitRequest)(nil),       // 21: agentrun.v1.PrepareWaitRequest
+	(*PrepareWaitResponse)(nil),      // 22: agentrun.v1.PrepareWaitResponse
+	(*SpawnRequest)(nil),             // 23: agentrun.v1.SpawnRequest
+	(*SpawnResponse)(nil),            // 24: agentrun.v1.SpawnResponse
+	(*SendRequest)(nil),              // 25: agentrun.v1.SendRequest
+	(*SendResponse)(nil),             // 26: agentrun.v1.SendResponse
+	(*GetChildFilesRequest)(nil),     // 27: agentrun.v1.GetChildFilesRequest
+	(*GetChildFilesResponse)(nil),    // 28: agentrun.v1.GetChildFilesResponse
+	(*IsDescendantRequest)(nil),      // 29: agentrun.v1.IsDescendantRequest
+	(*IsDescendantResponse)(nil),     // 30: agentrun.v1.IsDescendantResponse
+	(*PutBlobRequest)(nil),           // 31: agentrun.v1.PutBlobRequest
+	(*PutBlobResponse)(nil),          // 32: agentrun.v1.PutBlobResponse
+	(*GetBlobRequest)(nil),           // 33: agentrun.v1.GetBlobRequest
+	(*GetBlobResponse)(nil),          // 34: agentrun.v1.GetBlobResponse
+	(*ShowDraftRequest)(nil),         // 35: agentrun.v1.ShowDraftRequest
+	(*ShowDraftResponse)(nil),        // 36: agentrun.v1.ShowDraftResponse
+	(*ReportRequest_SetupEnded)(nil), // 37: agentrun.v1.ReportRequest.SetupEnded
+	(*ReportRequest_TurnTaken)(nil),  // 38: agentrun.v1.ReportRequest.TurnTaken
+	(*ReportRequest_Leaving)(nil),    // 39: agentrun.v1.ReportRequest.Leaving
+	(*SpawnRequest_Child)(nil),       // 40: agentrun.v1.SpawnRequest.Child
+	(*SpawnResponse_Result)(nil),     // 41: agentrun.v1.SpawnResponse.Result
+	(*WorkerConfig)(nil),             // 42: agentrun.v1.WorkerConfig
+	(*Segment)(nil),                  // 43: agentrun.v1.Segment
+	(*Input)(nil),                    // 44: agentrun.v1.Input
+	(*Usage)(nil),                    // 45: agentrun.v1.Usage
+	(*TurnEnded)(nil),                // 46: agentrun.v1.TurnEnded
+	(*Failure)(nil),                  // 47: agentrun.v1.Failure
+	(*TurnEnded_OverBudget)(nil),     // 48: agentrun.v1.TurnEnded.OverBudget
+	(*ToolUse)(nil),                  // 49: agentrun.v1.ToolUse
+	(*WaitForEvents)(nil),            // 50: agentrun.v1.WaitForEvents
+	(*ToolCall)(nil),                 // 51: agentrun.v1.ToolCall
+	(*Draft)(nil),                    // 52: agentrun.v1.Draft
+	(*FindPreparedRequest)(nil),      // 53: agentrun.v1.FindPreparedRequest
+	(*SharePreparedRequest)(nil),     // 54: agentrun.v1.SharePreparedRequest
+	(*FindPreparedResponse)(nil),     // 55: agentrun.v1.FindPreparedResponse
+	(*SharePreparedResponse)(nil),    // 56: agentrun.v1.SharePreparedResponse
 }
 var file_agentrun_v1_worker_proto_depIdxs = []int32{
-	40, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
-	41, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
-	42, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
-	10, // 3: agentrun.v1.WatchResponse.state:type_name -> agentrun.v1.RunState
+	42, // 0: agentrun.v1.GetConfigResponse.config:type_name -> agentrun.v1.WorkerConfig
+	43, // 1: agentrun.v1.ReadTranscriptResponse.segment:type_name -> agentrun.v1.Segment
+	44, // 2: agentrun.v1.WatchResponse.inputs:type_name -> agentrun.v1.Input
+	12, // 3: agentrun.v1.WatchResponse.state:type_name -> agentrun.v1.RunState
 	0,  // 4: agentrun.v1.RunState.mode:type_name -> agentrun.v1.RunState.Mode
-	43, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
-	12, // 6: agentrun.v1.Progress.store_trouble:type_name -> agentrun.v1.StoreTrouble
-	11, // 7: agentrun.v1.ReportRequest.progress:type_name -> agentrun.v1.Progress
-	35, // 8: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
-	36, // 9: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
-	44, // 10: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
-	37, // 11: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
-	45, // 12: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
-	10, // 13: agentrun.v1.ReportResponse.state:type_name -> agentrun.v1.RunState
-	43, // 14: agentrun.v1.AskBudgetRequest.usage:type_name -> agentrun.v1.Usage
-	46, // 15: agentrun.v1.AskBudgetResponse.refusal:type_name -> agentrun.v1.TurnEnded.OverBudget
-	47, // 16: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
-	48, // 17: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
-	49, // 18: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
-	38, // 19: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
-	39, // 20: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
-	50, // 21: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
+	45, // 5: agentrun.v1.Progress.usage:type_name -> agentrun.v1.Usage
+	14, // 6: agentrun.v1.Progress.store_trouble:type_name -> agentrun.v1.StoreTrouble
+	13, // 7: agentrun.v1.ReportRequest.progress:type_name -> agentrun.v1.Progress
+	37, // 8: agentrun.v1.ReportRequest.setup_ended:type_name -> agentrun.v1.ReportRequest.SetupEnded
+	38, // 9: agentrun.v1.ReportRequest.turn_taken:type_name -> agentrun.v1.ReportRequest.TurnTaken
+	46, // 10: agentrun.v1.ReportRequest.turn_ended:type_name -> agentrun.v1.TurnEnded
+	39, // 11: agentrun.v1.ReportRequest.leaving:type_name -> agentrun.v1.ReportRequest.Leaving
+	47, // 12: agentrun.v1.ReportRequest.failure:type_name -> agentrun.v1.Failure
+	12, // 13: agentrun.v1.ReportResponse.state:type_name -> agentrun.v1.RunState
+	45, // 14: agentrun.v1.AskBudgetRequest.usage:type_name -> agentrun.v1.Usage
+	48, // 15: agentrun.v1.AskBudgetResponse.refusal:type_name -> agentrun.v1.TurnEnded.OverBudget
+	49, // 16: agentrun.v1.PrepareWaitRequest.use:type_name -> agentrun.v1.ToolUse
+	50, // 17: agentrun.v1.PrepareWaitRequest.wait:type_name -> agentrun.v1.WaitForEvents
+	51, // 18: agentrun.v1.PrepareWaitResponse.call:type_name -> agentrun.v1.ToolCall
+	40, // 19: agentrun.v1.SpawnRequest.children:type_name -> agentrun.v1.SpawnRequest.Child
+	41, // 20: agentrun.v1.SpawnResponse.results:type_name -> agentrun.v1.SpawnResponse.Result
+	52, // 21: agentrun.v1.ShowDraftRequest.draft:type_name -> agentrun.v1.Draft
 	1,  // 22: agentrun.v1.ReportRequest.Leaving.cause:type_name -> agentrun.v1.ReportRequest.Leaving.Cause
-	2,  // 23: agentrun.v1.WorkerService.GetConfig:input_type -> agentrun.v1.GetConfigRequest
-	4,  // 24: agentrun.v1.WorkerService.ReadTranscript:input_type -> agentrun.v1.ReadTranscriptRequest
-	6,  // 25: agentrun.v1.WorkerService.Append:input_type -> agentrun.v1.AppendRequest
-	8,  // 26: agentrun.v1.WorkerService.Watch:input_type -> agentrun.v1.WatchRequest
-	13, // 27: agentrun.v1.WorkerService.Report:input_type -> agentrun.v1.ReportRequest
-	15, // 28: agentrun.v1.WorkerService.AskBudget:input_type -> agentrun.v1.AskBudgetRequest
-	17, // 29: agentrun.v1.WorkerService.GetAttachment:input_type -> agentrun.v1.GetAttachmentRequest
-	19, // 30: agentrun.v1.WorkerService.PrepareWait:input_type -> agentrun.v1.PrepareWaitRequest
-	21, // 31: agentrun.v1.WorkerService.Spawn:input_type -> agentrun.v1.SpawnRequest
-	23, // 32: agentrun.v1.WorkerService.Send:input_type -> agentrun.v1.SendRequest
-	25, // 33: agentrun.v1.WorkerService.GetChildFiles:input_type -> agentrun.v1.GetChildFilesRequest
-	27, // 34: agentrun.v1.WorkerService.IsDescendant:input_type -> agentrun.v1.IsDescendantRequest
-	29, // 35: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
-	31, // 36: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
-	51, // 37: agentrun.v1.WorkerService.FindPrepared:input_type -> agentrun.v1.FindPreparedRequest
-	52, // 38: agentrun.v1.WorkerService.SharePrepared:input_type -> agentrun.v1.SharePreparedRequest
-	33, // 39: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
-	3,  // 40: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
-	5,  // 41: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
-	7,  // 42: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
-	9,  // 43: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
-	14, // 44: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
-	16, // 45: agentrun.v1.WorkerService.AskBudget:output_type -> agentrun.v1.AskBudgetResponse
-	18, // 46: agentrun.v1.WorkerService.GetAttachment:output_type -> agentrun.v1.GetAttachmentResponse
-	20, // 47: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
-	22, // 48: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
-	24, // 49: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
-	26, // 50: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
-	28, // 51: agentrun.v1.WorkerService.IsDescendant:output_type -> agentrun.v1.IsDescendantResponse
-	30, // 52: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
-	32, // 53: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
-	53, // 54: agentrun.v1.WorkerService.FindPrepared:output_type -> agentrun.v1.FindPreparedResponse
-	54, // 55: agentrun.v1.WorkerService.SharePrepared:output_type -> agentrun.v1.SharePreparedResponse
-	34, // 56: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
-	40, // [40:57] is the sub-list for method output_type
-	23, // [23:40] is the sub-list for method input_type
+	4,  // 23: agentrun.v1.WorkerService.GetConfig:input_type -> agentrun.v1.GetConfigRequest
+	6,  // 24: agentrun.v1.WorkerService.ReadTranscript:input_type -> agentrun.v1.ReadTranscriptRequest
+	8,  // 25: agentrun.v1.WorkerService.Append:input_type -> agentrun.v1.AppendRequest
+	10, // 26: agentrun.v1.WorkerService.Watch:input_type -> agentrun.v1.WatchRequest
+	15, // 27: agentrun.v1.WorkerService.Report:input_type -> agentrun.v1.ReportRequest
+	17, // 28: agentrun.v1.WorkerService.AskBudget:input_type -> agentrun.v1.AskBudgetRequest
+	19, // 29: agentrun.v1.WorkerService.GetAttachment:input_type -> agentrun.v1.GetAttachmentRequest
+	21, // 30: agentrun.v1.WorkerService.PrepareWait:input_type -> agentrun.v1.PrepareWaitRequest
+	23, // 31: agentrun.v1.WorkerService.Spawn:input_type -> agentrun.v1.SpawnRequest
+	25, // 32: agentrun.v1.WorkerService.Send:input_type -> agentrun.v1.SendRequest
+	27, // 33: agentrun.v1.WorkerService.GetChildFiles:input_type -> agentrun.v1.GetChildFilesRequest
+	29, // 34: agentrun.v1.WorkerService.IsDescendant:input_type -> agentrun.v1.IsDescendantRequest
+	31, // 35: agentrun.v1.WorkerService.PutBlob:input_type -> agentrun.v1.PutBlobRequest
+	33, // 36: agentrun.v1.WorkerService.GetBlob:input_type -> agentrun.v1.GetBlobRequest
+	53, // 37: agentrun.v1.WorkerService.FindPrepared:input_type -> agentrun.v1.FindPreparedRequest
+	54, // 38: agentrun.v1.WorkerService.SharePrepared:input_type -> agentrun.v1.SharePreparedRequest
+	2,  // 39: agentrun.v1.WorkerService.AwaitRun:input_type -> agentrun.v1.AwaitRunRequest
+	35, // 40: agentrun.v1.WorkerService.ShowDraft:input_type -> agentrun.v1.ShowDraftRequest
+	5,  // 41: agentrun.v1.WorkerService.GetConfig:output_type -> agentrun.v1.GetConfigResponse
+	7,  // 42: agentrun.v1.WorkerService.ReadTranscript:output_type -> agentrun.v1.ReadTranscriptResponse
+	9,  // 43: agentrun.v1.WorkerService.Append:output_type -> agentrun.v1.AppendResponse
+	11, // 44: agentrun.v1.WorkerService.Watch:output_type -> agentrun.v1.WatchResponse
+	16, // 45: agentrun.v1.WorkerService.Report:output_type -> agentrun.v1.ReportResponse
+	18, // 46: agentrun.v1.WorkerService.AskBudget:output_type -> agentrun.v1.AskBudgetResponse
+	20, // 47: agentrun.v1.WorkerService.GetAttachment:output_type -> agentrun.v1.GetAttachmentResponse
+	22, // 48: agentrun.v1.WorkerService.PrepareWait:output_type -> agentrun.v1.PrepareWaitResponse
+	24, // 49: agentrun.v1.WorkerService.Spawn:output_type -> agentrun.v1.SpawnResponse
+	26, // 50: agentrun.v1.WorkerService.Send:output_type -> agentrun.v1.SendResponse
+	28, // 51: agentrun.v1.WorkerService.GetChildFiles:output_type -> agentrun.v1.GetChildFilesResponse
+	30, // 52: agentrun.v1.WorkerService.IsDescendant:output_type -> agentrun.v1.IsDescendantResponse
+	32, // 53: agentrun.v1.WorkerService.PutBlob:output_type -> agentrun.v1.PutBlobResponse
+	34, // 54: agentrun.v1.WorkerService.GetBlob:output_type -> agentrun.v1.GetBlobResponse
+	55, // 55: agentrun.v1.WorkerService.FindPrepared:output_type -> agentrun.v1.FindPreparedResponse
+	56, // 56: agentrun.v1.WorkerService.SharePrepared:output_type -> agentrun.v1.SharePreparedResponse
+	3,  // 57: agentrun.v1.WorkerService.AwaitRun:output_type -> agentrun.v1.AwaitRunResponse
+	36, // 58: agentrun.v1.WorkerService.ShowDraft:output_type -> agentrun.v1.ShowDraftResponse
+	41, // [41:59] is the sub-list for method output_type
+	23, // [23:41] is the sub-list for method input_type
 	23, // [23:23] is the sub-list for extension type_name
 	23, // [23:23] is the sub-list for extension extendee
 	0,  // [0:23] is the sub-list for field type_name
@@ -2508,7 +2605,7 @@ func file_agentrun_v1_worker_proto_init() {
 	file_agentrun_v1_config_proto_init()
 	file_agentrun_v1_prepared_proto_init()
 	file_agentrun_v1_transcript_proto_init()
-	file_agentrun_v1_worker_proto_msgTypes[11].OneofWrappers = []any{
+	file_agentrun_v1_worker_proto_msgTypes[13].OneofWrappers = []any{
 		(*ReportRequest_SetupEnded_)(nil),
 		(*ReportRequest_TurnTaken_)(nil),
 		(*ReportRequest_TurnEnded)(nil),
@@ -2521,7 +2618,7 @@ func file_agentrun_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_worker_proto_rawDesc), len(file_agentrun_v1_worker_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   38,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

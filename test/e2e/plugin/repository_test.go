@@ -17,7 +17,7 @@ func TestRepoUsesTheTemplatesSecretAndAPushIsApprovedByItsCommits(t *testing.T) 
 	forge := harness.NewForge(t, u.Namespace, harness.OverHTTPS)
 	u.Create(&v1.AgentTemplate{
 		ObjectMeta: metav1.ObjectMeta{Name: v1.DefaultTemplateName},
-		Spec:       v1.Settings{Workspace: &v1.Workspace{Repositories: []v1.Repository{{URL: forge.URL, SecretName: "git"}}}},
+		Spec:       v1.AgentTemplateSpec{Settings: v1.Settings{Workspace: &v1.Workspace{Repositories: []v1.Repository{{URL: forge.URL, SecretName: "git"}}}}},
 	})
 	u.do("run", "go", "--name", "a", "--repo", forge.URL+"#main", "--require-approval", "push", "--", "sh", "-ec", `
 		[ $AGENTRUN_TURN = 1 ] || exec cat

@@ -6,12 +6,14 @@
 package agentrunv1connect
 
 import (
-	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
-	connect "connectrpc.com/connect"
 	context "context"
 	errors "errors"
 	http "net/http"
 	strings "strings"
+
+	connect "connectrpc.com/connect"
+
+	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 // This is a compile-time assertion to ensure that this generated file and the connect package are
@@ -73,6 +75,8 @@ const (
 	// WorkerServiceSharePreparedProcedure is the fully-qualified name of the WorkerService's
 	// SharePrepared RPC.
 	WorkerServiceSharePreparedProcedure = "/agentrun.v1.WorkerService/SharePrepared"
+	// WorkerServiceAwaitRunProcedure is the fully-qualified name of the WorkerService's AwaitRun RPC.
+	WorkerServiceAwaitRunProcedure = "/agentrun.v1.WorkerService/AwaitRun"
 	// WorkerServiceShowDraftProcedure is the fully-qualified name of the WorkerService's ShowDraft RPC.
 	WorkerServiceShowDraftProcedure = "/agentrun.v1.WorkerService/ShowDraft"
 )
@@ -112,6 +116,9 @@ type WorkerServiceClient interface {
 	FindPrepared(context.Context, *connect.Request[v1.FindPreparedRequest]) (*connect.Response[v1.FindPreparedResponse], error)
 	// SharePrepared offers the outcome of a step that FindPrepared told the caller to do.
 	SharePrepared(context.Context, *connect.Request[v1.SharePreparedRequest]) (*connect.Response[v1.SharePreparedResponse], error)
+	// AwaitRun says that a warm worker is prepared, and is answered once a run has taken its pod.
+	// Until then it names no run, and may only get its settings and find, share and store what it prepares.
+	AwaitRun(context.Context, *connect.Request[v1.AwaitRunRequest]) (*connect.Response[v1.AwaitRunResponse], error)
 	// ShowDraft passes a draft to the run's viewers at this replica. It is not repeated.
 	ShowDraft(context.Context, *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error)
 }
@@ -223,6 +230,12 @@ func NewWorkerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(workerServiceMethods.ByName("SharePrepared")),
 			connect.WithClientOptions(opts...),
 		),
+		awaitRun: connect.NewClient[v1.AwaitRunRequest, v1.AwaitRunResponse](
+			httpClient,
+			baseURL+WorkerServiceAwaitRunProcedure,
+			connect.WithSchema(workerServiceMethods.ByName("AwaitRun")),
+			connect.WithClientOptions(opts...),
+		),
 		showDraft: connect.NewClient[v1.ShowDraftRequest, v1.ShowDraftResponse](
 			httpClient,
 			baseURL+WorkerServiceShowDraftProcedure,
@@ -250,6 +263,7 @@ type workerServiceClient struct {
 	getBlob        *connect.Client[v1.GetBlobRequest, v1.GetBlobResponse]
 	findPrepared   *connect.Client[v1.FindPreparedRequest, v1.FindPreparedResponse]
 	sharePrepared  *connect.Client[v1.SharePreparedRequest, v1.SharePreparedResponse]
+	awaitRun       *connect.Client[v1.AwaitRunRequest, v1.AwaitRunResponse]
 	showDraft      *connect.Client[v1.ShowDraftRequest, v1.ShowDraftResponse]
 }
 
@@ -333,6 +347,11 @@ func (c *workerServiceClient) SharePrepared(ctx context.Context, req *connect.Re
 	return c.sharePrepared.CallUnary(ctx, req)
 }
 
+// AwaitRun calls agentrun.v1.WorkerService.AwaitRun.
+func (c *workerServiceClient) AwaitRun(ctx context.Context, req *connect.Request[v1.AwaitRunRequest]) (*connect.Response[v1.AwaitRunResponse], error) {
+	return c.awaitRun.CallUnary(ctx, req)
+}
+
 // ShowDraft calls agentrun.v1.WorkerService.ShowDraft.
 func (c *workerServiceClient) ShowDraft(ctx context.Context, req *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error) {
 	return c.showDraft.CallUnary(ctx, req)
@@ -373,6 +392,9 @@ type WorkerServiceHandler interface {
 	FindPrepared(context.Context, *connect.Request[v1.FindPreparedRequest]) (*connect.Response[v1.FindPreparedResponse], error)
 	// SharePrepared offers the outcome of a step that FindPrepared told the caller to do.
 	SharePrepared(context.Context, *connect.Request[v1.SharePreparedRequest]) (*connect.Response[v1.SharePreparedResponse], error)
+	// AwaitRun says that a warm worker is prepared, and is answered once a run has taken its pod.
+	// Until then it names no run, and may only get its settings and find, share and store what it prepares.
+	AwaitRun(context.Context, *connect.Request[v1.AwaitRunRequest]) (*connect.Response[v1.AwaitRunResponse], error)
 	// ShowDraft passes a draft to the run's viewers at this replica. It is not repeated.
 	ShowDraft(context.Context, *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error)
 }
@@ -480,6 +502,12 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(workerServiceMethods.ByName("SharePrepared")),
 		connect.WithHandlerOptions(opts...),
 	)
+	workerServiceAwaitRunHandler := connect.NewUnaryHandler(
+		WorkerServiceAwaitRunProcedure,
+		svc.AwaitRun,
+		connect.WithSchema(workerServiceMethods.ByName("AwaitRun")),
+		connect.WithHandlerOptions(opts...),
+	)
 	workerServiceShowDraftHandler := connect.NewUnaryHandler(
 		WorkerServiceShowDraftProcedure,
 		svc.ShowDraft,
@@ -520,6 +548,8 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 			workerServiceFindPreparedHandler.ServeHTTP(w, r)
 		case WorkerServiceSharePreparedProcedure:
 			workerServiceSharePreparedHandler.ServeHTTP(w, r)
+		case WorkerServiceAwaitRunProcedure:
+			workerServiceAwaitRunHandler.ServeHTTP(w, r)
 		case WorkerServiceShowDraftProcedure:
 			workerServiceShowDraftHandler.ServeHTTP(w, r)
 		default:
@@ -593,6 +623,10 @@ func (UnimplementedWorkerServiceHandler) FindPrepared(context.Context, *connect.
 
 func (UnimplementedWorkerServiceHandler) SharePrepared(context.Context, *connect.Request[v1.SharePreparedRequest]) (*connect.Response[v1.SharePreparedResponse], error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.SharePrepared is not implemented"))
+}
+
+func (UnimplementedWorkerServiceHandler) AwaitRun(context.Context, *connect.Request[v1.AwaitRunRequest]) (*connect.Response[v1.AwaitRunResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentrun.v1.WorkerService.AwaitRun is not implemented"))
 }
 
 func (UnimplementedWorkerServiceHandler) ShowDraft(context.Context, *connect.Request[v1.ShowDraftRequest]) (*connect.Response[v1.ShowDraftResponse], error) {
