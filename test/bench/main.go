@@ -31,6 +31,7 @@ var lines = []line{
 	{"finish", measureFinish},
 	{"start", measureStart},
 	{"start-image", measureStartWithImage},
+	{"warm", measureWarmStart},
 	{"tool", measureToolCall},
 	{"hibernated", measureHibernatedWake},
 	{"fan-out", measureFanOut},

@@ -86,7 +86,7 @@ func (b *bench) startForge() (*meteredForge, error) {
 func (b *bench) listen(ctx context.Context, spec v1.AgentTriggerSpec, token string, settings v1.Settings) (*corev1.Pod, error) {
 	spec.Forge.SecretName = "forge"
 	secret := &corev1.Secret{ObjectMeta: b.meta("forge"), StringData: map[string]string{"token": token, "webhook-secret": story.WebhookSecret}}
-	template, trigger := &v1.AgentTemplate{ObjectMeta: b.meta(v1.DefaultTemplateName), Spec: settings}, &v1.AgentTrigger{ObjectMeta: b.meta("app"), Spec: spec}
+	template, trigger := &v1.AgentTemplate{ObjectMeta: b.meta(v1.DefaultTemplateName), Spec: v1.AgentTemplateSpec{Settings: settings}}, &v1.AgentTrigger{ObjectMeta: b.meta("app"), Spec: spec}
 	if err := errors.Join(b.Create(ctx, secret), b.Create(ctx, template), b.Create(ctx, trigger)); err != nil {
 		return nil, err
 	}
