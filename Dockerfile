@@ -15,7 +15,7 @@ RUN apt-get update \
  && useradd --no-log-init --uid 65532 --gid 65532 --home-dir /home/agent --shell /bin/bash agent \
  && install -d -o 65532 -g 65532 /home/agent /workspace \
  && sed -i '/^passwd:/s/$/ extrausers/' /etc/nsswitch.conf \
- && ln -s /tmp/.agentrun-passwd /var/lib/extrausers/passwd
+ && ln -s /agentrun/state/passwd /var/lib/extrausers/passwd
 
 FROM scratch AS manager-base
 COPY --from=worker-base /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
