@@ -10,6 +10,7 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/harness"
+	"agentrun.dev/agentrun/test/modelserver"
 )
 
 // installing is a run of script whose install leaves the name of the run that ran it in three places.
@@ -50,6 +51,41 @@ func TestAWorkspaceIsPreparedOnce(t *testing.T) {
 			expect.Equal(t, "what the child saw", ns.Succeeds("p-c").Status.Result, "p patch p")
 			expect.Equal(t, "what the wake saw", ns.Succeeds("p", harness.Turn(2)).Status.Result, "p patch p\nREADME ignored lock")
 			expect.Equal(t, "the installs", strings.Count(ns.Transcript("p").String(), "mkdir ignored"), 1)
+		},
+		"and again, once, if the stored install is damaged": func(t *testing.T, ns *harness.Namespace, forge *harness.Forge) {
+			spec := installing(forge, `[ $AGENTRUN_TURN = 2 ] || { echo patch >ignored/patch; exec agentrun wait; }; cat ignored/*`)
+			spec.Wait = &v1.WaitSettings{HibernateAfterSeconds: new(int32(0))}
+			ns.Run("first", installing(forge, installer))
+			ns.Succeeds("first")
+			ns.Run("asleep", spec)
+			ns.Await("asleep", harness.Reason(v1.ReasonHibernated))
+			ns.AwaitNoPods("asleep")
+			expect.Equal(t, "the torn installs", ns.Store().TearInstalls(ns.Name), 1)
+
+			for _, name := range []string{"second", "third"} {
+				ns.Run(name, installing(forge, installer))
+				expect.Equal(t, "who installed for "+name, ns.Succeeds(name).Status.Result, "second")
+			}
+			expect.Text(t, "the transcript", modelserver.JSON(ns.Transcript("second")), "It runs again, since", "torn or corrupt")
+			ns.Send("asleep", "Wake up.")
+			expect.Equal(t, "what a run saw that had built on it", ns.Succeeds("asleep").Status.Result, "asleep\npatch")
+		},
+		"and its clone is made again, once, if that is damaged": func(t *testing.T, ns *harness.Namespace, forge *harness.Forge) {
+			store := ns.Store()
+			ns.Run("first", inClone(forge, "true"))
+			ns.Succeeds("first")
+			if store.TearClones(ns.Name) == 0 {
+				t.Fatal("no clone is shared")
+			}
+			for _, c := range []struct {
+				run    string
+				remade int
+			}{{"second", 1}, {"third", 0}} {
+				ns.Run(c.run, inClone(forge, "git fsck; cat lock"))
+				run := ns.Succeeds(c.run)
+				expect.Equal(t, "what "+c.run+" saw", run.Status.Result, "1")
+				expect.Equal(t, "the clones that "+c.run+" stored", strings.Count(ns.Logs(run), "Store the clone for other runs"), c.remade)
+			}
 		},
 		"but not for another branch, nor if it changes tracked files": func(t *testing.T, ns *harness.Namespace, forge *harness.Forge) {
 			forge.Ask("branch", "other")

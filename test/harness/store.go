@@ -14,7 +14,7 @@ import (
 	"agentrun.dev/agentrun/internal/agentrun"
 )
 
-// Store is a read-only view of the manager's volume, through a pod beside the manager.
+// Store reaches the manager's volume, through a pod beside the manager.
 type Store struct {
 	pod    string
 	system *Namespace
@@ -35,7 +35,7 @@ func (c *Cluster) Store() *Store {
 				Image:           NoGitImage,
 				Command:         []string{"sh", "-c", "trap exit TERM; sleep 3600 & wait"},
 				SecurityContext: manager.Containers[0].SecurityContext,
-				VolumeMounts:    []corev1.VolumeMount{{Name: "store", MountPath: "/store", ReadOnly: true}},
+				VolumeMounts:    []corev1.VolumeMount{{Name: "store", MountPath: "/store"}},
 			}},
 			ServiceAccountName:           manager.ServiceAccountName,
 			AutomountServiceAccountToken: new(false),
@@ -66,6 +66,25 @@ func (s *Store) NamespaceKiB(namespace string) int {
 func (s *Store) TranscriptFiles(run *v1.AgentRun) int {
 	s.system.t.Helper()
 	return s.count(fmt.Sprintf(`cd /store/*/runs/%s/%s && find transcript joined -type f 2>/dev/null | wc -l`, run.Namespace, run.UID))
+}
+
+// TearInstalls cuts short each install that the runs of a namespace share, and returns how many blobs that were.
+func (s *Store) TearInstalls(namespace string) int {
+	s.system.t.Helper()
+	return s.tearShared(namespace, `gzip -t <"$blob"`)
+}
+
+// TearClones does the same to the clones that they share.
+func (s *Store) TearClones(namespace string) int {
+	s.system.t.Helper()
+	return s.tearShared(namespace, `grep -q ^PACK "$blob"`)
+}
+
+func (s *Store) tearShared(namespace, condition string) int {
+	s.system.t.Helper()
+	return s.count(fmt.Sprintf(`for blob in /store/*/runs/%s/prepared/*/*/blobs/*; do
+		%s 2>/dev/null && truncate -s 20 "$blob" && echo
+	done | wc -l`, namespace, condition))
 }
 
 func (s *Store) kibibytes(folder string) int {
