@@ -87,6 +87,7 @@ func TestOperatorLosesNothingInChaos(t *testing.T) {
 	user, count := user{ns: ns, sent: map[string][]string{}, labels: true}, 0
 	faults, played, start := schedule(random, *chaosRounds), map[string]int{}, time.Now()
 	for i, fault := range faults {
+		t.Logf("%s: fault %d of %d, after %d messages: %s", time.Since(start).Round(time.Second), i+1, len(faults), count, fault.name)
 		var striking sync.WaitGroup
 		victim := random.Int()
 		if fault.strike == nil {
