@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -52,6 +53,7 @@ func (d *Dashboard) serveFile(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", "attachment; filename*=UTF-8''"+strings.ReplaceAll(url.QueryEscape(name), "+", "%20"))
+	w.Header().Set("Left-Out", strconv.Itoa(len(selection.LeftOut)))
 	if selection.Write(r.Context(), w) != nil {
 		// Breaking the connection keeps the browser from saving half a file.
 		panic(http.ErrAbortHandler)

@@ -71,8 +71,9 @@ func TestAFolderIsDownloadedAndARunContinuedWithItsFiles(t *testing.T) {
 	p := open(t, ns)
 	p.visitRun("a/diff")
 	p.sees("#status", "Error", "Told: Begin.")
+	p.sees(".file summary:not(:has(button))", "report/link", "new symbolic link")
 	p.click("#fetch input")
-	saved := p.download("report.zip", func() { p.press("report/\r") })
+	saved := p.download("report.zip, without its links", func() { p.press("report/\r") })
 	archive, err := zip.NewReader(bytes.NewReader(saved), int64(len(saved)))
 	expect.NoError(t, err)
 	told, err := fs.ReadFile(archive, "pages/told.txt")
@@ -95,14 +96,14 @@ func TestAFolderIsDownloadedAndARunContinuedWithItsFiles(t *testing.T) {
 }
 
 // download returns the content of the file that an action has the browser save.
-func (p *page) download(name string, action func()) []byte {
+func (p *page) download(report string, action func()) []byte {
 	p.t.Helper()
 	p.holds(`(URL.createObjectURL = (real => blob => {
 		blob.arrayBuffer().then(content => window.saved = btoa(String.fromCharCode(...new Uint8Array(content))));
 		return real(blob);
 	})(URL.createObjectURL), true)`)
 	action()
-	p.sees("#toast.done", "Fetched "+name)
+	p.sees("#toast.done", "Fetched "+report)
 	return await(p, "a file", "window.saved", func(content []byte) bool { return content != nil })
 }
 

@@ -16,7 +16,8 @@ export async function download(form, button) {
     link.href = URL.createObjectURL(await response.blob());
     link.click();
     setTimeout(URL.revokeObjectURL, keepTime, link.href);
-    toast(`Fetched ${link.download}`, "done");
+    const leftOut = Number(response.headers.get("Left-Out"));
+    toast(`Fetched ${link.download}${leftOut ? `, without its links and .git folders (${leftOut})` : ""}`, "done");
   } catch {
     toast("The download broke off.", "failed");
   }

@@ -22,6 +22,15 @@ const (
 
 var hunkHeader = regexp.MustCompile(`^@@ -(\d+)\S* \+(\d+)`)
 
+const linkNote = "symbolic link"
+
+// modeNotes put git's remarks on a file's mode into words.
+var modeNotes = map[string]string{
+	"new file mode 100644": "new file", "new file mode 100755": "new executable file", "new file mode 120000": "new " + linkNote,
+	"deleted file mode 100644": "deleted file", "deleted file mode 100755": "deleted file", "deleted file mode 120000": "deleted " + linkNote,
+	"new mode 100644": "no longer executable", "new mode 100755": "now executable",
+}
+
 // Diff counts every change, and holds the first ones.
 type Diff struct {
 	Count
@@ -110,8 +119,10 @@ func (p *parser) addHeader(text string) {
 		p.file.Name = unquote(strings.TrimPrefix(text, "rename to "))
 	case word == "Binary":
 		p.file.Notes = append(p.file.Notes, "binary")
+	case word == "index" && strings.HasSuffix(text, " 120000"):
+		p.file.Notes = append(p.file.Notes, linkNote)
 	case word == "new", word == "deleted", word == "rename":
-		p.file.Notes = append(p.file.Notes, strings.TrimSuffix(text, " mode 100644"))
+		p.file.Notes = append(p.file.Notes, cmp.Or(modeNotes[text], text))
 	}
 }
 
@@ -164,7 +175,7 @@ func unquote(name string) string {
 	return cmp.Or(unquoted, name)
 }
 
-// Deleted reports whether the file is gone.
-func (f *File) Deleted() bool {
-	return slices.ContainsFunc(f.Notes, func(note string) bool { return strings.HasPrefix(note, "deleted") })
+// Downloadable reports whether the file is still there, and no link.
+func (f *File) Downloadable() bool {
+	return !slices.ContainsFunc(f.Notes, func(note string) bool { return strings.HasPrefix(note, "deleted") || strings.HasSuffix(note, linkNote) })
 }

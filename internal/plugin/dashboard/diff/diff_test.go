@@ -20,6 +20,10 @@ var cases = map[string]struct {
 	"a new binary file": {
 		"diff --git \"a/x\\\"y\" \"b/x\\\"y\"\nnew file mode 100644\nBinary files /dev/null and b/x differ\n",
 		File{Name: `x"y`, Notes: []string{"new file", "binary"}}},
+	"a change of mode is put into words": {
+		"diff --git a/x b/x\nold mode 100755\nnew mode 100644\n", File{Name: "x", Notes: []string{"no longer executable"}}},
+	"a link that leads elsewhere now is no ordinary file": {
+		"diff --git a/x b/x\nindex 1..2 120000\n", File{Name: "x", Notes: []string{"symbolic link"}}},
 	"a rename": {
 		"diff --git a/x b/longer\nsimilarity index 100%\nrename from x\nrename to longer\n", File{Name: "longer", Notes: []string{"rename from x"}}},
 	"a long line is cut": {
