@@ -4,8 +4,11 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/tools"
@@ -23,9 +26,19 @@ type Machine struct {
 
 // Call runs one of tools.Machine. Its error is for the model too, unless ctx has ended.
 func (m Machine) Call(ctx context.Context, name, arguments string) (sandboxapi.ToolResult, error) {
-	switch name {
-	case tools.Shell:
+	if name == tools.Shell {
 		return decodeAndRun(ctx, arguments, giveText(m.runShell))
+	}
+	result, err := m.callFileTool(ctx, name, arguments)
+	// Models make up paths such as /home/user/app, and the system's error does not say where to look.
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && filepath.IsAbs(failed.Path) && !strings.HasPrefix(failed.Path+"/", m.Dir+"/") {
+		err = fmt.Errorf("%w. That path is outside the workspace, %s, where relative paths start", err, m.Dir)
+	}
+	return result, err
+}
+
+func (m Machine) callFileTool(ctx context.Context, name, arguments string) (sandboxapi.ToolResult, error) {
+	switch name {
 	case tools.ReadFile:
 		return decodeAndRun(ctx, arguments, m.readFile)
 	case tools.WriteFile:

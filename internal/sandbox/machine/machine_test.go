@@ -12,6 +12,7 @@ import (
 
 	"agentrun.dev/agentrun/internal/protocol/tools"
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/test/expect"
 	ms "agentrun.dev/agentrun/test/modelserver"
 )
 
@@ -202,4 +203,11 @@ func FuzzARangeDoesNotDependOnHowTheFileIsSplit(f *testing.F) {
 			t.Errorf("%q in one piece, and %q in two", whole, parts)
 		}
 	})
+}
+
+func TestAFailureOutsideTheWorkspaceSaysWhereThatIs(t *testing.T) {
+	m := newMachine(t)
+	hint := "outside the workspace, " + m.Dir
+	expect.Text(t, "the error", call(t, m, tools.ReadFile, ms.Args{"path": t.TempDir() + "/made-up"}), hint)
+	expect.NoText(t, "the error", call(t, m, tools.ReadFile, ms.Args{"path": "missing"}), hint)
 }
