@@ -127,7 +127,7 @@ func TestARunThatTakesNoWarmPodSaysWhy(t *testing.T) {
 		want     string
 	}{
 		{"other", v1.Settings{Image: "other", Instructions: "Be brief.", Env: []corev1.EnvVar{{Name: "A"}}}, `the run's pod differs from those of the template "default" in image, env`},
-		{"same", v1.Settings{Instructions: "Be brief.", Workspace: &v1.Workspace{Setup: []string{"true"}}}, ""},
+		{"same", v1.Settings{Instructions: "Be brief.", IdleOnCompleteSeconds: new(int32(0)), Workspace: &v1.Workspace{Setup: []string{"true"}}}, ""},
 		{"late", v1.Settings{}, `the template "default" has no warm pod ready`},
 	} {
 		c.Start(step.name, v1.AgentRunSpec{Prompt: "go", Settings: step.settings})

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"time"
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
@@ -22,9 +23,11 @@ func (w *worker) warmUp(executionCtx, agentCtx context.Context) (err error) {
 	}
 	w.stopGitProxy()
 	w.Log.Printf("prepared, and waiting for a run")
-	if err := w.Gateway.AwaitRun(agentCtx); err != nil {
+	run, err := w.Gateway.AwaitRun(agentCtx)
+	if err != nil {
 		return err
 	}
+	w.IdleOnComplete = time.Duration(run.GetIdleOnCompleteSeconds()) * time.Second
 	w.preparedWith, w.lacksRun = w.config, false
 	w.reporter.beginWork()
 	return nil

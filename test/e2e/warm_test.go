@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -95,28 +97,31 @@ func TestARunTakesAWarmPod(t *testing.T) {
 		t.Parallel()
 		p := newPool(t, "")
 		installer := p.prepared()
-		p.Patch(p.template, func() { p.template.Spec.IdleOnCompleteSeconds = new(int32(0)) })
+		p.Patch(p.template, func() {
+			p.template.Spec.Resources = &corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("65Mi")}}
+		})
 		replacement := p.prepared()
-		p.Run("p", scriptSpec(`cd app; case $AGENTRUN_NAME in
-			p) echo patch >ignored/patch; rm -f untracked README; git commit -qam less; agentrun finish done ;;
+		p.Run("p", scriptSpec(`cd app; case $AGENTRUN_NAME:$AGENTRUN_TURN in
+			p:1) echo patch >ignored/patch; rm untracked README; git commit -qam less ;;
+			p:2) agentrun spawn c work; agentrun finish spawned ;;
 			*) echo more >>log; git fsck 2>/dev/null; echo $(cat ignored/* ~/by log; ls; git log -1 --format=%s) ;;
 		esac`))
-		p.ranIn(p.Succeeds("p"), replacement, "done")
+		p.ranIn(p.Succeeds("p"), replacement, "")
 		saw := func(log string) string {
 			return installer + " patch " + installer + " " + log + " ignored lock log less"
 		}
 
 		pod := p.prepared()
-		p.Run("c", v1.AgentRunSpec{Parent: "p", Prompt: "work"})
-		p.ranIn(p.Succeeds("c"), pod, saw("more"))
+		p.Send("p", "spawn")
+		p.ranIn(p.Succeeds("p-c"), pod, saw("more"))
 		pod = p.prepared()
-		p.Send("c", "again")
-		p.ranIn(p.Succeeds("c", harness.Turn(2)), pod, saw("more more"))
+		p.Send("p-c", "again")
+		p.ranIn(p.Succeeds("p-c", harness.Turn(2)), pod, saw("more more"))
 
 		p.Delete(p.template)
 		p.AwaitNoPods("")
-		p.Send("c", "again")
-		expect.Equal(t, "what a new pod has", p.Succeeds("c", harness.Turn(3)).Status.Result, saw("more more more"))
+		p.Send("p-c", "again")
+		expect.Equal(t, "what a new pod has", p.Succeeds("p-c", harness.Turn(3)).Status.Result, saw("more more more"))
 	})
 	t.Run("and keeps an install that could not be shared", func(t *testing.T) {
 		t.Parallel()

@@ -13,6 +13,7 @@ import (
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/manager/rpc"
 	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/manager/workerpod"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/proto/agentrun/v1/agentrunv1connect"
 )
@@ -71,5 +72,5 @@ func (s service) AwaitRun(ctx context.Context, _ *connect.Request[pb.AwaitRunReq
 			return nil, err
 		}
 	}
-	return connect.NewResponse(&pb.AwaitRunResponse{RunName: run.Name, RunUid: string(run.UID)}), nil
+	return connect.NewResponse(&pb.AwaitRunResponse{RunName: run.Name, RunUid: string(run.UID), IdleOnCompleteSeconds: workerpod.IdleSeconds(run)}), nil
 }

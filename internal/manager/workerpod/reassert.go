@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	v1 "agentrun.dev/agentrun/api/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -147,12 +149,16 @@ func (o Options) makeSandbox(spec *corev1.PodSpec, container, worker *corev1.Con
 	}
 }
 
+// IdleSeconds is how long a run's worker stays once the run is done or blocked.
+func IdleSeconds(run *v1.AgentRun) int32 {
+	return ptr.Deref(run.Status.Settings.IdleOnCompleteSeconds, defaultIdleOnCompleteSeconds)
+}
+
 func workerArgs(node *agentrun.Node) []string {
-	idle := ptr.Deref(node.Run.Status.Settings.IdleOnCompleteSeconds, defaultIdleOnCompleteSeconds)
 	args := []string{
 		"worker",
 		"--task-id=" + string(node.Run.UID),
-		"--idle-on-complete=" + (time.Duration(idle) * time.Second).String(),
+		"--idle-on-complete=" + (time.Duration(IdleSeconds(node.Run)) * time.Second).String(),
 	}
 	if agentrun.SkipsInitialTurn(node) {
 		args = append(args, "--skip-initial-turn")

@@ -29,9 +29,10 @@ const (
 
 // Fingerprint hashes the pod that settings give, and what that pod does before it needs a run.
 func (o Options) Fingerprint(settings *v1.Settings) (string, error) {
-	// What a LimitRange changes is the same for a warm pod and a run's own.
-	o.limitRange = limitRange{}
-	pod, err := o.Build(agentrun.SampleRun("", settings))
+	// What a LimitRange changes is the same for a warm pod and a run's own, and a warm worker gets its idle time with its run.
+	same := *settings
+	o.limitRange, same.IdleOnCompleteSeconds = limitRange{}, nil
+	pod, err := o.Build(agentrun.SampleRun("", &same))
 	if err != nil {
 		return "", err
 	}

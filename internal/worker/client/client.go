@@ -59,15 +59,16 @@ func Over(httpClient connect.HTTPClient, url string, log *podlog.Log) *Client {
 	}
 }
 
-// AwaitRun returns once a run has taken this warm worker's pod. Later calls are made for that run.
-func (c *Client) AwaitRun(ctx context.Context) error {
-	return c.newAttempts("waiting for a run").run(ctx, func() error {
+// AwaitRun returns the run that has taken this warm worker's pod, once one has. Later calls are made for that run.
+func (c *Client) AwaitRun(ctx context.Context) (*pb.AwaitRunResponse, error) {
+	err := c.newAttempts("waiting for a run").run(ctx, func() error {
 		response, err := c.rpc.AwaitRun(ctx, connect.NewRequest(&pb.AwaitRunRequest{}))
 		if err == nil {
 			c.caller.run.Store(response.Msg)
 		}
 		return err
 	})
+	return c.caller.run.Load(), err
 }
 
 // GetConfig says what to run.

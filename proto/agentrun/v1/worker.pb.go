@@ -182,11 +182,13 @@ func (*AwaitRunRequest) Descriptor() ([]byte, []int) {
 }
 
 type AwaitRunResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RunName       string                 `protobuf:"bytes,1,opt,name=run_name,json=runName,proto3" json:"run_name,omitempty"`
-	RunUid        string                 `protobuf:"bytes,2,opt,name=run_uid,json=runUid,proto3" json:"run_uid,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	RunName string                 `protobuf:"bytes,1,opt,name=run_name,json=runName,proto3" json:"run_name,omitempty"`
+	RunUid  string                 `protobuf:"bytes,2,opt,name=run_uid,json=runUid,proto3" json:"run_uid,omitempty"`
+	// Takes the place of --idle-on-complete.
+	IdleOnCompleteSeconds int32 `protobuf:"varint,3,opt,name=idle_on_complete_seconds,json=idleOnCompleteSeconds,proto3" json:"idle_on_complete_seconds,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *AwaitRunResponse) Reset() {
@@ -231,6 +233,13 @@ func (x *AwaitRunResponse) GetRunUid() string {
 		return x.RunUid
 	}
 	return ""
+}
+
+func (x *AwaitRunResponse) GetIdleOnCompleteSeconds() int32 {
+	if x != nil {
+		return x.IdleOnCompleteSeconds
+	}
+	return 0
 }
 
 type GetConfigRequest struct {
@@ -2291,10 +2300,11 @@ var File_agentrun_v1_worker_proto protoreflect.FileDescriptor
 const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\n" +
 	"\x18agentrun/v1/worker.proto\x12\vagentrun.v1\x1a\x18agentrun/v1/config.proto\x1a\x1aagentrun/v1/prepared.proto\x1a\x1cagentrun/v1/transcript.proto\"\x11\n" +
-	"\x0fAwaitRunRequest\"F\n" +
+	"\x0fAwaitRunRequest\"\x7f\n" +
 	"\x10AwaitRunResponse\x12\x19\n" +
 	"\brun_name\x18\x01 \x01(\tR\arunName\x12\x17\n" +
-	"\arun_uid\x18\x02 \x01(\tR\x06runUid\"\x12\n" +
+	"\arun_uid\x18\x02 \x01(\tR\x06runUid\x127\n" +
+	"\x18idle_on_complete_seconds\x18\x03 \x01(\x05R\x15idleOnCompleteSeconds\"\x12\n" +
 	"\x10GetConfigRequest\"F\n" +
 	"\x11GetConfigResponse\x121\n" +
 	"\x06config\x18\x01 \x01(\v2\x19.agentrun.v1.WorkerConfigR\x06config\"<\n" +
