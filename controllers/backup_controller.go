@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -41,12 +40,9 @@ func hasStatusToSave(run *v1.AgentRun) bool {
 
 // SetupWithManager has each status saved after it has changed, and at start-up.
 func (r *BackupReconciler) SetupWithManager(mgr manager.Manager) error {
-	options := controllerOptions(4)
-	// While the store is down every run is retried, and nothing waits for these.
-	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, time.Minute)
 	return builder.ControllerManagedBy(mgr).
 		Named("backup").
-		WithOptions(options).
+		WithOptions(backgroundStoreOptions()).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue requestQueue) error {
 			known, err := r.Cache.Listen(ctx, func(before, after *v1.AgentRun) {
 				switch {

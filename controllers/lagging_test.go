@@ -17,6 +17,7 @@ import (
 	"agentrun.dev/agentrun/internal/agentrun"
 	"agentrun.dev/agentrun/internal/manager/store"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
+	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/memcluster"
 )
 
@@ -60,7 +61,7 @@ func (s stage) finish(name, summary string) {
 
 func (s stage) inputs(name string) []*pb.Input {
 	run := s.Run(name)
-	inputs, err := s.manager.Store.Inputs(s.t.Context(), store.OwnerOf(run), run.Status.Ledger.Inbox.Head, 0)
+	inputs, err := s.manager.Store.Inputs(s.t.Context(), store.OwnerOf(run), run.Status.Ledger.Inbox, 0)
 	must(s.t, err)
 	return inputs
 }
@@ -210,4 +211,25 @@ func TestAHandoffsCopyHoldsUpNoCancel(t *testing.T) {
 	if status := s.Run("p").Status; status.Phase != v1.PhaseCancelled || len(bucket.hanging) > 0 {
 		t.Errorf("the run is %s after %d more reads of its source", status.Phase, len(bucket.hanging))
 	}
+}
+
+func TestASmallInputWakesARunWithOneWriteAndLeavesItsStatusLater(t *testing.T) {
+	t.Parallel()
+	c := memcluster.New(t)
+	m := c.NewManager()
+	c.Start("a", v1.AgentRunSpec{})
+	m.Settle()
+	c.Tell("a", "hello")
+	m.Sync()
+	writes := 0
+	m.AroundWrite = func(write func() error) error { writes++; return write() }
+	_, err := (&controllers.RunReconciler{Runs: m.Runs}).Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(c.Run("a"))})
+	must(t, err)
+	expect.Equal(t, "the writes", writes, 1)
+
+	m.Settle()
+	c.Cancel("a", v1.CancelSelf)
+	m.Settle()
+	expect.Equal(t, "what status carries", c.Run("a").Status.Ledger.Inbox.Carried, nil)
+	expect.Equal(t, "the stored input", stage{t: t, Cluster: c, manager: c.NewManager()}.inputs("a")[0].GetText(), "hello")
 }

@@ -77,7 +77,7 @@ func (r *MessageReconciler) SetupWithManager(mgr manager.Manager) error {
 
 func (r *MessageReconciler) watchRuns(ctx context.Context, queue requestQueue) error {
 	_, err := r.Cache.Listen(ctx, func(before, after *v1.AgentRun) {
-		if before != nil && after != nil && before.Status.Phase == after.Status.Phase &&
+		if before != nil && after != nil && !agentrun.IsWaking(&before.Status) && before.Status.Phase == after.Status.Phase &&
 			equality.Semantic.DeepEqual(before.Status.Ledger.Inbox, after.Status.Ledger.Inbox) {
 			return
 		}
@@ -86,7 +86,10 @@ func (r *MessageReconciler) watchRuns(ctx context.Context, queue requestQueue) e
 			log.FromContext(ctx).Error(err, "Cannot list a run's messages")
 		}
 		for _, message := range messages {
-			queue.Add(requestFor(message))
+			// A new message has a timer of its own, in case the worker never takes up the turn.
+			if after == nil || !agentrun.IsWaking(&after.Status) || message.Status.Phase != "" {
+				queue.Add(requestFor(message))
+			}
 		}
 	})
 	return err

@@ -158,7 +158,7 @@ func (r *Runs) inputNumbers(ctx context.Context, run *v1.AgentRun) (map[string]i
 	if known, ok := r.inboxes.Get(key); ok {
 		return known.(map[string]int64), nil
 	}
-	inputs, err := r.Store.Inputs(ctx, key.Owner, key.head, 0)
+	inputs, err := r.Store.Inputs(ctx, key.Owner, run.Status.Ledger.Inbox, 0)
 	if err != nil {
 		return nil, err
 	}

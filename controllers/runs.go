@@ -148,24 +148,25 @@ func (r *Runs) advance(ctx context.Context, key types.NamespacedName, known call
 	return step{}, errBehind
 }
 
-// decideAndStoreInputs stores new inputs before the status that counts them. If
-// the store refuses, the run is decided without them, so that a cancel still works.
+// decideAndStoreInputs puts new inputs into the status that counts them, or stores them before
+// it. If the store refuses, the run is decided without them, so that a cancel still works.
 func (r *Runs) decideAndStoreInputs(ctx context.Context, facts agentrun.Facts) agentrun.Plan {
 	plan := agentrun.Decide(facts, r.Clock.Now())
+	inbox := &plan.Status.Ledger.Inbox
+	// The plan that restores a run is the first to know its ID.
+	owner := store.OwnerOf(&v1.AgentRun{ObjectMeta: facts.Node.Run.ObjectMeta, Status: plan.Status})
+	if plan.StatusChanged && r.Store.HasHead(owner, *inbox) {
+		inbox.Carried = nil
+	}
 	if len(plan.Inputs) == 0 {
 		return plan
 	}
-	inbox := &plan.Status.Ledger.Inbox
-	// The plan that restores a run is the first to know its ID.
-	planned := &v1.AgentRun{ObjectMeta: facts.Node.Run.ObjectMeta, Status: plan.Status}
-	head, err := r.Store.AddInputs(ctx, store.OwnerOf(planned), inbox.Head, plan.Inputs)
-	if err != nil {
+	if err := r.Store.AddInputs(ctx, owner, inbox, plan.Inputs); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot store a run's inputs")
 		facts.StoreFault = store.Cause(err)
 		facts.Backup = agentrun.Backup{Fault: facts.StoreFault}
 		return agentrun.Decide(facts, r.Clock.Now())
 	}
-	inbox.Head = head
 	return plan
 }
 

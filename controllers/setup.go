@@ -25,6 +25,13 @@ func controllerOptions(workers int) controller.Options {
 	}
 }
 
+// backgroundStoreOptions are for writes that nothing waits for. While the store is down, every run is retried.
+func backgroundStoreOptions() controller.Options {
+	options := controllerOptions(4)
+	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, time.Minute)
+	return options
+}
+
 // Setup adds the controllers to a manager that was made with CacheOptions.
 func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, namespaces []string) error {
 	for _, index := range Indexes() {
@@ -51,6 +58,7 @@ func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, namespaces []st
 		(&MessageReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&HandoffReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&BackupReconciler{Runs: runs}).SetupWithManager(mgr),
+		(&InboxReconciler{Runs: runs}).SetupWithManager(mgr),
 		setupSpending(ctx, mgr, runs),
 		(&SweepReconciler{Runs: runs, Namespaces: namespaces}).SetupWithManager(mgr),
 	)

@@ -121,7 +121,7 @@ type Restore struct {
 
 // Inbox sums up a run's inputs, which are numbered from 1.
 type Inbox struct {
-	// accepted is the number of the last input in the store.
+	// accepted is the number of the last input.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Accepted int64 `json:"accepted,omitempty"`
@@ -140,6 +140,11 @@ type Inbox struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Head string `json:"head,omitempty"`
+
+	// carried is the batch that head names, if it is small, until the store is known to have it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2732
+	Carried []byte `json:"carried,omitempty"`
 
 	// direct is the last pending input from a user or the parent. Like success and
 	// event, it is unset if that input may not start a turn, as after a cancel.
@@ -192,6 +197,9 @@ type Inbox struct {
 	// +kubebuilder:validation:MaxItems=64
 	Refusals []Refusal `json:"refusals,omitempty"`
 }
+
+// MaxCarriedBytes is the largest batch of inputs that status carries.
+const MaxCarriedBytes = 2 << 10
 
 // MaxReceipts is the most receipts that an inbox holds.
 const MaxReceipts = 500

@@ -1661,11 +1661,16 @@ spec:
                       the store.
                     properties:
                       accepted:
-                        description: accepted is the number of the last input in the
-                          store.
+                        description: accepted is the number of the last input.
                         format: int64
                         minimum: 0
                         type: integer
+                      carried:
+                        description: carried is the batch that head names, if it is
+                          small, until the store is known to have it.
+                        format: byte
+                        maxLength: 2732
+                        type: string
                       direct:
                         description: |-
                           direct is the last pending input from a user or the parent. Like success and

@@ -22,6 +22,11 @@ func Changes(before, after *v1.AgentRunStatus) []Change {
 		return []Change{{Reason: "Restored", Note: line("restored from a backup: " + describe(after))}}
 	}
 	var changes []Change
+	// A wake is told of by the write that follows it, however the run has fared.
+	sameWake := IsWaking(before) && IsWaking(after) && turnNumber(before) == turnNumber(after)
+	if IsWaking(before) && !sameWake {
+		changes = append(changes, Change{Reason: string(before.Phase), Note: describe(before)})
+	}
 	if handoff := NewHandoff(before, after); handoff != nil {
 		changes = append(changes, describeHandoff(handoff))
 	}
@@ -34,7 +39,7 @@ func Changes(before, after *v1.AgentRunStatus) []Change {
 	if was, is := before.Execution, after.Execution; is != nil && is.ColdStart != "" && (was == nil || was.Number != is.Number) {
 		changes = append(changes, Change{Reason: "ColdStart", Note: is.ColdStart})
 	}
-	if before.Phase != after.Phase || after.Phase == v1.PhaseInProgress && turnNumber(before) != turnNumber(after) {
+	if !IsWaking(after) && (before.Phase != after.Phase || after.Phase == v1.PhaseInProgress && turnNumber(before) != turnNumber(after)) {
 		changes = append(changes, Change{Reason: string(after.Phase), Note: describe(after), Warning: after.Phase == v1.PhaseError})
 	}
 	if obstacle := after.Obstacle; obstacle != nil && (before.Obstacle == nil || before.Obstacle.Reason != obstacle.Reason) {

@@ -165,6 +165,12 @@ func (d *decision) closeTurn() {
 	d.status.Turn.State = v1.TurnEnded
 }
 
+// IsWaking reports whether a worker that is ready has yet to take up a new turn. The bookkeeping
+// of a wake waits until it has, so that it does not compete with the agent's first step.
+func IsWaking(s *v1.AgentRunStatus) bool {
+	return s.Phase == v1.PhaseInProgress && s.Turn != nil && s.Turn.State == v1.TurnDue && s.Execution != nil && s.Execution.State == v1.ExecutionRunning
+}
+
 func turnOpen(s *v1.AgentRunStatus) bool {
 	return s.Turn != nil && s.Turn.State != v1.TurnEnded
 }

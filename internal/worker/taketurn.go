@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"net/http/httptrace"
 	"sync"
 
 	"agentrun.dev/agentrun/internal/protocol/transcript"
@@ -13,7 +14,7 @@ import (
 func (w *worker) takeTurn(executionCtx, stateCtx context.Context, state *pb.RunState) error {
 	w.reporter.beginWork()
 	defer w.reporter.endWork()
-	awaitTaken := w.reportTaken(executionCtx, state.GetTurn())
+	stateCtx, awaitTaken := w.reportTaken(executionCtx, stateCtx, state.GetTurn())
 
 	if summary := w.journal.Summary(); summary.Turn == state.GetTurn() && summary.Ending != nil {
 		// An earlier execution stored the ending, and was lost before it said so.
@@ -34,21 +35,31 @@ func (w *worker) takeTurn(executionCtx, stateCtx context.Context, state *pb.RunS
 // leavesWithEnding reports whether the pod goes in the same step in which a turn's ending leaves the run idle.
 func (w *worker) leavesWithEnding() bool { return w.IdleOnComplete == 0 && !w.hasResident() }
 
-// reportTaken tells the run in the background, so that the agent need not wait.
-// The function that it returns waits for the answer.
-func (w *worker) reportTaken(ctx context.Context, number int32) (await func()) {
+// reportTaken tells the run in the background, so that the agent need not wait. The report sets off
+// several writes, so it follows the first request that the built-in agent sends under the returned
+// context. The function that it returns waits for the answer.
+func (w *worker) reportTaken(executionCtx, stateCtx context.Context, number int32) (_ context.Context, await func()) {
 	if w.takenTurn == number {
-		return func() {}
+		return stateCtx, func() {}
 	}
 	w.takenTurn = number
 	report := sync.OnceFunc(func() {
 		event := &pb.ReportRequest_TurnTaken_{TurnTaken: &pb.ReportRequest_TurnTaken{Number: number}}
-		if _, err := w.reporter.report(ctx, &pb.ReportRequest{Event: event}); err != nil {
+		if _, err := w.reporter.report(executionCtx, &pb.ReportRequest{Event: event}); err != nil {
 			w.end(err)
 		}
 	})
-	w.background.Go(report)
-	return report
+	// A model that cannot be reached must not make the worker look lost.
+	holding, release := context.WithTimeout(stateCtx, progressEvery)
+	if w.hasResident() || len(w.config.GetCommand()) > 0 {
+		release()
+	}
+	w.background.Go(func() {
+		defer release()
+		<-holding.Done()
+		report()
+	})
+	return httptrace.WithClientTrace(stateCtx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { release() }}), report
 }
 
 // runAgent reports whether the turn has an ending in the stored transcript.

@@ -118,6 +118,7 @@ func (m *Manager) Reconcile() error {
 	for _, run := range All[*v1.AgentRun](m.cluster) {
 		visit(&controllers.HandoffReconciler{Runs: m.Runs}, run)
 		visit(&controllers.RunReconciler{Runs: m.Runs}, run)
+		visit(&controllers.InboxReconciler{Runs: m.Runs}, run)
 		visit(&controllers.BackupReconciler{Runs: m.Runs}, run)
 	}
 	for _, message := range All[*v1.AgentMessage](m.cluster) {

@@ -55,7 +55,7 @@ func (s service) checkInInbox(ctx context.Context, caller *caller, input *pb.Inp
 	if err != nil {
 		return err
 	}
-	inbox, err := s.Store.Inputs(ctx, caller.owner(), run.Status.Ledger.Inbox.Head, input.GetNumber()-1)
+	inbox, err := s.Store.Inputs(ctx, caller.owner(), run.Status.Ledger.Inbox, input.GetNumber()-1)
 	if err != nil || len(inbox) > 0 && inbox[0].GetId() == input.GetId() {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	v1 "agentrun.dev/agentrun/api/v1"
+
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -85,10 +87,8 @@ func writeFixture(t *testing.T) {
 		encoded, err := proto.Marshal(segment)
 		must(t, errors.Join(err, s.AppendSegment(t.Context(), run, int64(i+1), encoded)))
 	}
-	first, err := s.AddInputs(t.Context(), run, "", inbox.GetInputs()[:2])
-	must(t, err)
-	head, err := s.AddInputs(t.Context(), run, first, inbox.GetInputs()[2:])
-	must(t, errors.Join(err, os.WriteFile(filepath.Join(fixture, "head"), []byte(head), 0o600)))
+	head := storeInputs(t, s, storeInputs(t, s, "", inbox.GetInputs()[:2]), inbox.GetInputs()[2:])
+	must(t, os.WriteFile(filepath.Join(fixture, "head"), []byte(head), 0o600))
 }
 
 func TestAStoredTranscriptAndInboxOpenWhole(t *testing.T) {
@@ -113,7 +113,7 @@ func TestAStoredTranscriptAndInboxOpenWhole(t *testing.T) {
 
 	head, err := os.ReadFile(filepath.Join(fixture, "head"))
 	must(t, err)
-	inputs, err := s.Inputs(t.Context(), run, string(head), 0)
+	inputs, err := s.Inputs(t.Context(), run, v1.Inbox{Head: string(head)}, 0)
 	must(t, err)
 	if got := (&pb.InputBatch{Inputs: inputs}); !proto.Equal(got, inbox) {
 		t.Errorf("got %v, want %v", got, inbox)

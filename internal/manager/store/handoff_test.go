@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	v1 "agentrun.dev/agentrun/api/v1"
+
 	"google.golang.org/protobuf/proto"
 
 	"agentrun.dev/agentrun/internal/manager/store"
@@ -64,8 +66,7 @@ func TestAHandoffMakesTheSameWholeCopyAfterACrashAtAnyWrite(t *testing.T) {
 		}
 		attached, err := whole.AddAttachment(ctx, "ns", strings.NewReader("attached"), time.Now())
 		must(t, err)
-		_, err = whole.AddInputs(ctx, source, "", []*pb.Input{{Files: []*pb.Attachment{{Name: "build.log", Id: attached}}}})
-		must(t, err)
+		must(t, whole.AddInputs(ctx, source, &v1.Inbox{}, []*pb.Input{{Files: []*pb.Attachment{{Name: "build.log", Id: attached}}}}))
 		makePlan := func() (*pb.HandoffPlan, error) { return plan, nil }
 		_, err = store.New(&dyingBucket{bucket, writes}, "cluster", limits).HandOver(ctx, run, makePlan)
 		if crashed = err != nil; writes > 0 {

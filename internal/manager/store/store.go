@@ -15,6 +15,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/lru"
+
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -41,11 +43,13 @@ type Store struct {
 	quota   *quota
 	shares  *shares
 	spools  *semaphore.Weighted
+	// storedBatches holds the keys of the carried batches that this process has stored.
+	storedBatches *lru.Cache
 }
 
 // New returns the store of the cluster with this id. It never touches another cluster's objects.
 func New(bucket Bucket, cluster string, limits Limits) *Store {
-	s := &Store{bucket: bucket, cluster: cluster, spools: semaphore.NewWeighted(spoolBytes)}
+	s := &Store{bucket: bucket, cluster: cluster, spools: semaphore.NewWeighted(spoolBytes), storedBatches: lru.New(rememberedBatches)}
 	s.shares = &shares{bucket: bucket, limit: limits.Namespace, counts: map[string]*count{}, folder: func(namespace string) string {
 		return s.key(Owner{Namespace: namespace})
 	}}

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	v1 "agentrun.dev/agentrun/api/v1"
+
 	_ "gocloud.dev/blob/memblob"
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/types"
@@ -74,9 +76,14 @@ func addInputs(t *testing.T, s *store.Store, head string, numbers ...int64) stri
 	for _, number := range numbers {
 		inputs = append(inputs, &pb.Input{Number: number})
 	}
-	head, err := s.AddInputs(t.Context(), run, head, inputs)
-	must(t, err)
-	return head
+	return storeInputs(t, s, head, inputs)
+}
+
+func storeInputs(t *testing.T, s *store.Store, head string, inputs []*pb.Input) string {
+	inbox := v1.Inbox{Head: head}
+	must(t, s.AddInputs(t.Context(), run, &inbox, inputs))
+	must(t, s.StoreCarried(t.Context(), run, inbox))
+	return inbox.Head
 }
 
 var onEveryBucket = map[string]func(t *testing.T, bucket store.Bucket, s *store.Store){
@@ -114,13 +121,25 @@ var onEveryBucket = map[string]func(t *testing.T, bucket store.Bucket, s *store.
 		_, err = texts(t, s, 2, 4)
 		fails(t, err, store.ErrDamaged, "transcript/0000000004: it is missing")
 	},
+	"an inbox carries its last batch if that is small, and the store has all others": func(t *testing.T, bucket store.Bucket, s *store.Store) {
+		var inbox v1.Inbox
+		for i, size := range []int{10, 10, v1.MaxCarriedBytes, 10} {
+			must(t, s.AddInputs(t.Context(), run, &inbox, []*pb.Input{{Number: int64(i + 1), Text: strings.Repeat("a", size)}}))
+			another := store.New(bucket, "cluster", roomy)
+			_, err := another.Inputs(t.Context(), run, v1.Inbox{Head: inbox.Head}, 0)
+			same(t, []bool{store.IsMissing(err), !s.HasHead(run, inbox)}, size == 10, size == 10)
+			inputs, err := another.Inputs(t.Context(), run, inbox, 0)
+			must(t, err)
+			same(t, []int{len(inputs), len(inputs[i].GetText())}, i+1, size)
+		}
+	},
 	"an inbox holds what its head leads to, and nothing of a writer that lost": func(t *testing.T, _ store.Bucket, s *store.Store) {
 		first := addInputs(t, s, "", 1, 2)
 		addInputs(t, s, first, 3, 4, 5, 6)
 		head := addInputs(t, s, addInputs(t, s, first, 3), 4, 5)
 		same(t, []string{addInputs(t, s, "", 1, 2)}, first)
 		for after := range int64(6) {
-			inputs, err := s.Inputs(t.Context(), run, head, after)
+			inputs, err := s.Inputs(t.Context(), run, v1.Inbox{Head: head}, after)
 			must(t, err)
 			var got []int64
 			for _, input := range inputs {
@@ -207,7 +226,7 @@ func TestDamageIsNamedAndNeverReadAsLess(t *testing.T) {
 
 	for key, read := range map[string]func() error{
 		"transcript/0000000001": func() error { _, err := texts(t, s, 0, 1); return err },
-		"inbox/" + head:         func() error { _, err := s.Inputs(t.Context(), run, head, 0); return err },
+		"inbox/" + head:         func() error { _, err := s.Inputs(t.Context(), run, v1.Inbox{Head: head}, 0); return err },
 		"blobs/" + blob:         func() error { return s.CopyBlob(t.Context(), run, blob, io.Discard) },
 	} {
 		path := filepath.Join(dir, "cluster/runs/team/run", key)

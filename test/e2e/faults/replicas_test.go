@@ -94,7 +94,7 @@ func (s onS3) restartWithoutStore(t *testing.T) {
 	s.awaitOldPodsGone()
 
 	ns.Send("steady", "restarted")
-	ns.Await("steady", harness.Reason(v1.ReasonStoreUnavailable), harness.Waiting())
+	ns.Await("steady", harness.Reason(v1.ReasonStoreUnavailable), harness.Turn(3))
 	expect.NoError(t, s.bucket.Revive())
 	ns.Await("steady", harness.Turn(3), harness.Waiting())
 	harness.Hack(t, "cluster.sh", "exec", "kubectl", "-n", harness.ManagerNamespace, "rollout", "status", "deployment", harness.ManagerName)

@@ -51,17 +51,19 @@ type storeFault struct {
 
 func (f storeFault) holdsInputUp(t *testing.T, ns *harness.Namespace) {
 	patient, cancelled := f.name+"-input", f.name+"-cancel"
+	// Status would carry a smaller one.
+	large := strings.Repeat("x", v1.MaxCarriedBytes)
 	var mends []func()
 	for _, name := range []string{patient, cancelled} {
 		ns.Run(name, harness.Listener("first"))
 		mends = append(mends, f.bucket.Break(string(ns.Await(name, harness.Waiting()).UID), f.play))
-		ns.Send(name, "second")
+		ns.Send(name, large)
 	}
 	run := ns.Await(patient, harness.Reason(v1.ReasonStoreUnavailable), harness.Waiting())
 	expect.Text(t, "the message", run.Status.Message, f.says)
 	ns.Edit(cancelled, func(spec *v1.AgentRunSpec) { spec.Cancel = v1.CancelSelf })
 	mends[0]()
-	ns.StopListener(patient, "first", "second")
+	ns.StopListener(patient, "first", large)
 	ns.Await(cancelled, harness.Phase(v1.PhaseCancelled))
 	mends[1]()
 }
