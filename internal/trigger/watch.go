@@ -25,6 +25,9 @@ const (
 	rightsLifetime = time.Hour
 	// maxGlancesAfterPush is how many pull requests one poll checks for conflicts with a base that has moved.
 	maxGlancesAfterPush = 10
+	// maxStartingTime is how long one pass spends on issues without a run. Hundreds of them would else
+	// keep the trigger from being ready, and the runs that it has from their news.
+	maxStartingTime = 5 * time.Second
 )
 
 // watch knows where there may be news for one version of a trigger. A new one finds the same by reading more.
@@ -43,6 +46,9 @@ type watch struct {
 	// deferred is set once a run was not started because the trigger is suspended.
 	deferred bool
 	polls    int
+	// startingTime is maxStartingTime, and postponed is set if the latest pass left issues for the next.
+	startingTime time.Duration
+	postponed    bool
 
 	// updates holds the latest update of each issue that a poll has listed.
 	updates map[forge.Ref]*update
@@ -72,7 +78,7 @@ type pullMemory struct {
 func newWatch(p *poller, trigger *pb.GetTriggerResponse) *watch {
 	through := time.Unix(trigger.GetReadThrough(), 0)
 	return &watch{
-		poller: p, trigger: trigger.GetForge(), readThrough: through, listedThrough: through,
+		poller: p, trigger: trigger.GetForge(), readThrough: through, listedThrough: through, startingTime: maxStartingTime,
 		updates: map[forge.Ref]*update{}, visits: map[forge.Ref]time.Time{}, failed: map[forge.Ref]bool{}, pulls: map[int64]*pullMemory{}, bases: map[string]string{},
 	}
 }
@@ -231,7 +237,7 @@ func glance(due map[forge.Ref]bool, run *pb.FollowedRun) {
 	}
 }
 
-// advance notes what a poll has dealt with. What failed is in w.failed, but a new watch must find it by the list.
+// advance notes what a poll has dealt with. What failed or was postponed is remembered, but a new watch must find it by the list.
 func (w *watch) advance(listed []*update, readAt time.Time) {
 	for _, known := range listed {
 		known.final = known.final || readAt.Sub(known.listedAt) >= secondLook
@@ -243,7 +249,7 @@ func (w *watch) advance(listed []*update, readAt time.Time) {
 			w.listedThrough = known.at
 		}
 	}
-	if len(w.failed) == 0 && !w.deferred {
+	if len(w.failed) == 0 && !w.deferred && !w.postponed {
 		w.readThrough = w.listedThrough
 	}
 }
@@ -303,8 +309,18 @@ func (w *watch) visitAll(ctx context.Context, due map[forge.Ref]bool) (fault err
 		return 1
 	}
 	writers := map[int64]bool{}
+	var startsEnd time.Time
+	w.postponed = false
 	for _, ref := range slices.SortedFunc(maps.Keys(due), func(a, b forge.Ref) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Number, b.Number)) }) {
 		if w.failed[ref] {
+			continue
+		}
+		switch now := time.Now(); {
+		case w.runs[ref] != nil:
+		case startsEnd.IsZero():
+			startsEnd = now.Add(w.startingTime)
+		case !now.Before(startsEnd):
+			w.visits[ref], w.postponed = now, true
 			continue
 		}
 		if err := (&visit{watch: w, ref: ref, writers: writers}).run(ctx, due[ref]); err != nil && ctx.Err() == nil {

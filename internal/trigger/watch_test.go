@@ -307,3 +307,20 @@ func TestAStrangersIssueCountsAsItStoodWhenItWasLabelled(t *testing.T) {
 		})
 	}
 }
+
+func TestABacklogHoldsUpNoRunsNewsAndOutlastsARestart(t *testing.T) {
+	s := newScene(t)
+	s.startingTime = 0
+	for number := range int64(5) {
+		s.repo.now = s.repo.now.Add(time.Hour)
+		s.repo.add(forge.Ref{Number: number + 1}, forge.Event{Kind: forge.Commented, Author: writer, Body: "@app go"})
+	}
+	expect.NoError(t, s.poll(1))
+	expect.NoError(t, s.pass(t.Context(), s.gateway.runs, false, false))
+	s.repo.add(forge.Ref{Number: 1}, forge.Event{Kind: forge.Commented, Author: writer, Body: "And quickly."})
+	expect.NoError(t, s.poll(1))
+	expect.Equal(t, "runs and news, after three passes", []int{len(s.gateway.runs), len(s.gateway.news)}, []int{3, 1})
+	s.restart()
+	expect.NoError(t, s.poll(3))
+	expect.Equal(t, "runs", len(s.gateway.runs), 5)
+}
