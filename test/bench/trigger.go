@@ -18,6 +18,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/protocol/workerenv"
+	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/test/forgetest"
 	"agentrun.dev/agentrun/test/giteaserver"
 	"agentrun.dev/agentrun/test/story"
@@ -64,7 +65,7 @@ func (b *bench) startForge() (*meteredForge, error) {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(gitea.URL, "http://")})
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		proxy.ServeHTTP(w, r)
+		egress.FullDuplex(proxy).ServeHTTP(w, r)
 		forge.mu.Lock()
 		defer forge.mu.Unlock()
 		forge.answered = append(forge.answered, span{start, time.Now()})

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/forgetest"
 	"agentrun.dev/agentrun/test/gitserver"
@@ -118,7 +119,7 @@ func (r *Repository) gitHandler() http.Handler {
 		if user, password, _ := q.BasicAuth(); user == "x-access-token" && r.app.accepts(password, q) {
 			q.SetBasicAuth(user, token)
 		}
-		if proxy.ServeHTTP(w, q); strings.HasSuffix(q.URL.Path, "/git-receive-pack") {
+		if egress.FullDuplex(proxy).ServeHTTP(w, q); strings.HasSuffix(q.URL.Path, "/git-receive-pack") {
 			r.notePushes(forgetest.Agent)
 		}
 	})
