@@ -14,6 +14,12 @@ help: ## List the targets
 demo: ## Run a parent and its children on a throw-away cluster, which stays up
 	@hack/demo.sh
 
+.PHONY: demo-forge
+demo-forge: plugin gitea ## Take an issue to its merge on a local Gitea, with no account
+	go build -o bin/agentrun-forge-demo ./test/forgedemo
+	@hack/dev.sh
+	@hack/cluster.sh exec bin/agentrun-forge-demo examples/local-gitea.yaml
+
 .PHONY: demo-model eval model
 demo-model: plugin model ## Show the built-in agent on a small real model, with no account [MODEL_FILE=...]
 	@hack/dev.sh

@@ -5,6 +5,7 @@ package examples
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -26,6 +27,7 @@ var examples = map[string]func(*testing.T, *reader){
 	"first-run.yaml":      theFirstRunSumsUpThreeChildren,
 	"nightly.yaml":        theScheduleStartsARun,
 	"issue-to-merge.yaml": aLabelOnGiteaEndsInAMerge,
+	"local-gitea.yaml":    theDemoOnALocalGiteaEndsInAMerge,
 	"script.yaml":         theScriptKeepsItsNotesThroughAWait,
 	"self-hosted.yaml":    aSelfHostedModelNeedsNoKey,
 	"wait-for-ci.yaml":    aFailureInCIIsFixed,
@@ -183,4 +185,14 @@ func aLabelOnGiteaEndsInAMerge(t *testing.T, r *reader) {
 	repo.Merge(r.Await("app-1", harness.Waiting()).Status.PullRequests[0].Number)
 	r.Succeeds("app-1")
 	expect.Text(t, "the runs", r.follow("get"), "app-1", "Success")
+}
+
+func theDemoOnALocalGiteaEndsInAMerge(t *testing.T, r *reader) {
+	demo := exec.CommandContext(t.Context(), "go", "run", "./test/forgedemo", "examples/local-gitea.yaml")
+	demo.Dir, demo.Env = harness.InRepository("."), append(os.Environ(), r.kubeconfig(""))
+	output, err := demo.CombinedOutput()
+	t.Logf("%s", output)
+	expect.NoError(t, err)
+	expect.Text(t, "the output", string(output), "Failed. README.md does not show", "Passed.", "Will do.", "Whom should it greet", "closes issue 1", "Merged")
+	expect.Equal(t, "the result", r.Succeeds("greeter-1").Status.Result, "Without a name, it prints: Hello, world!")
 }
