@@ -2,6 +2,7 @@
 # The operator of the commit in hack/upgrade-from, for the upgrade test.
 #
 #   hack/previous.sh build    compile it, once
+#   hack/previous.sh plugin   print the path of its kubectl plugin
 #   hack/previous.sh deploy   deploy it on the throw-away cluster, with its own manifests and script
 set -euo pipefail
 # shellcheck source=hack/cluster/driver.sh
@@ -22,7 +23,17 @@ build_tree() {
   chmod -R u=rwX,go=rX "$1/images"
 }
 
-build() { cached "$tree" build_tree; }
+build_plugin() { go -C "$tree" build -buildvcs=false -ldflags='-s -w' -o "$1/" ./cmd/kubectl-agentrun; }
+
+build() {
+  cached "$tree" build_tree
+  cached "$tree/plugin" build_plugin
+}
+
+plugin() {
+  build
+  echo "$tree/plugin/kubectl-agentrun"
+}
 
 deploy() {
   local manager=agentrun.test/previous-manager:${commit:0:12} worker=agentrun.test/previous-worker:${commit:0:12}
@@ -34,6 +45,6 @@ deploy() {
 }
 
 case $* in
-  build | deploy) "$1" ;;
+  build | plugin | deploy) "$1" ;;
   *) usage ;;
 esac

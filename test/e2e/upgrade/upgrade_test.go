@@ -3,13 +3,19 @@
 package upgrade
 
 import (
+	"bytes"
+	"os/exec"
+	"slices"
 	"sync"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 	"agentrun.dev/agentrun/test/expect"
 	"agentrun.dev/agentrun/test/harness"
 )
@@ -34,8 +40,9 @@ func TestOperatorIsUpgradedUnderRunsThatAllFinish(t *testing.T) {
 	for name, state := range states {
 		finishers[name] = state.begin(ns, name)
 	}
+	oldPlugin, transcripts := harness.Hack(t, "previous.sh", "plugin"), map[string]harness.Transcript{}
 	for name := range states {
-		before[name] = ns.Await(name)
+		before[name], transcripts[name] = ns.Await(name), readTranscript(t, oldPlugin, ns, name)
 	}
 
 	upgrade()
@@ -61,11 +68,26 @@ func TestOperatorIsUpgradedUnderRunsThatAllFinish(t *testing.T) {
 			expect.Equal(t, "the last execution", run.Status.Execution.Number, execution)
 			expect.Equal(t, "the loss of a worker", run.Status.Execution.Loss, "")
 			expect.Equal(t, "the last worker's image", ns.Pod(run).Spec.Containers[0].Image, image)
-			// The old gateway does not take today's sign-in, so its transcripts are first read now.
-			expect.Text(t, "the transcript", ns.Transcript(name).String(), "execution 1 started in pod "+was.Execution.PodName, "turn 1 started", "prompt: ")
-			if stored := run.Status.Ledger.Segments; stored <= was.Ledger.Segments {
-				t.Errorf("the transcript had %d segments, and has %d", was.Ledger.Segments, stored)
+			old, now := transcripts[name], ns.Transcript(name)
+			expect.Text(t, "the old transcript", old.String(), "execution 1 started in pod "+was.Execution.PodName, "turn 1 started", "prompt: ")
+			if len(now) <= len(old) || !slices.EqualFunc(old, now[:len(old)], func(a, b *pb.Entry) bool { return proto.Equal(a, b) }) {
+				t.Errorf("the transcript was\n%v\nand does not go on from there:\n%v", []*pb.Entry(old), []*pb.Entry(now))
 			}
 		})
 	}
+}
+
+// readTranscript uses a plugin's JSON, since the old gateway does not take the sign-in of today's client.
+func readTranscript(t *testing.T, plugin string, ns *harness.Namespace, name string) (entries harness.Transcript) {
+	t.Helper()
+	logs := exec.CommandContext(t.Context(), plugin, "logs", name, "--namespace", ns.Name, "--output", "json")
+	logs.Stderr = t.Output()
+	output, err := logs.Output()
+	expect.NoError(t, err)
+	for line := range bytes.Lines(output) {
+		entry := &pb.Entry{}
+		expect.NoError(t, protojson.Unmarshal(line, entry))
+		entries = append(entries, entry)
+	}
+	return entries
 }
