@@ -18,10 +18,6 @@ func TestAListedCommandRunsUnaskedAndItsPushWaits(t *testing.T) {
 		spec := t.spec(agents.Steps(push, ms.Say("I wait for the approval."), finishTask))
 		spec.Workspace = &v1.Workspace{Repositories: []v1.Repository{{URL: forge.URL, SecretName: "git"}}}
 		spec.Approvals = &v1.Approvals{Require: []string{"shell"}, ExceptCommands: []string{"git *"}}
-		if t.Preset == "Gemini" {
-			// It asks with a title, and not with the command, so nothing can be excepted.
-			spec.Approvals = &v1.Approvals{Require: []string{"push"}}
-		}
 		t.ns.Run("a", spec)
 		run := t.ns.Await("a", blocked)
 		t.expect(run.Status.BlockedAction.Text, "push agentrun/a to", `"Greet"`)

@@ -21,7 +21,7 @@ func measureRewrite(ctx context.Context, b *bench) ([]row, error) {
 		return nil, err
 	}
 	var rows []row
-	for turn := 2; turn <= 2*turns; turn++ {
+	for turn := 2; turn <= scaled(2)*turns; turn++ {
 		message := &v1.AgentMessage{ObjectMeta: b.meta(runName(turn)), Spec: v1.AgentMessageSpec{Run: run.Name, Text: "Again."}}
 		if err := b.Create(ctx, message); err != nil {
 			return nil, err
