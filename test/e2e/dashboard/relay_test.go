@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/test/harness"
 )
 
@@ -83,7 +84,7 @@ func losingReplies(t *testing.T, ns *harness.Namespace, lose *atomic.Bool) []str
 			proxy.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
 		}
-		proxy.ServeHTTP(w, r)
+		egress.FullDuplex(proxy).ServeHTTP(w, r)
 	}))
 	t.Cleanup(front.Close)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")

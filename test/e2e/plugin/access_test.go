@@ -29,6 +29,7 @@ import (
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/protocol/viewerenv"
+	"agentrun.dev/agentrun/internal/system/egress"
 	"agentrun.dev/agentrun/test/harness"
 	"agentrun.dev/agentrun/test/modelserver"
 )
@@ -163,7 +164,7 @@ func TestSigningInWorksThroughAnAuthenticatingProxy(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		forward.ServeHTTP(w, r)
+		egress.FullDuplex(forward).ServeHTTP(w, r)
 	}))
 	defer proxy.Close()
 	ca, err := cert.EncodeCertificates(proxy.Certificate())
