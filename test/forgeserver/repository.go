@@ -57,6 +57,9 @@ type topic struct {
 	// These are a pull request's.
 	branch, base, head  string
 	draft, merged, fork bool
+	// conflicted is what a trial merge gave when the repository had had triedAfter pushes.
+	conflicted bool
+	triedAfter int
 }
 
 // happening is an entry of a topic's history. Its kind is a forge.EventKind, or one of those below.
@@ -187,7 +190,11 @@ func (r *Repository) head(branch string) string {
 }
 
 func (r *Repository) conflicts(t *topic) bool {
-	return t.Open && exec.Command("git", "-C", r.git.Path(fullName), "merge-tree", "--write-tree", t.base, t.head).Run() != nil
+	if t.Open && t.triedAfter != len(r.pushes) {
+		t.triedAfter = len(r.pushes)
+		t.conflicted = exec.Command("git", "-C", r.git.Path(fullName), "merge-tree", "--write-tree", t.base, t.head).Run() != nil
+	}
+	return t.Open && t.conflicted
 }
 
 // notePushes finds the branches that have moved.
