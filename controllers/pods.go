@@ -15,7 +15,7 @@ import (
 func (r *Runs) createPod(ctx context.Context, build func(workerpod.Options) (*corev1.Pod, error)) (*corev1.Pod, *agentrun.Fault, error) {
 	pod, err := build(r.Pods)
 	if err != nil {
-		return nil, &agentrun.Fault{Reason: v1.ReasonInvalidSettings, Message: err.Error(), Final: true}, nil
+		return nil, &agentrun.Fault{Reason: v1.ReasonInvalidSettings, Message: err.Error(), Final: true}, nil //nolint:nilerr // The fault carries it.
 	}
 	if r.SyncNetworkPolicies != nil {
 		// Without the policies, the pod could reach the node's identity.

@@ -2,6 +2,7 @@ package overlay
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"sync"
 
@@ -25,7 +26,7 @@ func unzipAhead(zipped io.Reader) (_ io.Reader, stop func()) {
 
 func unzip(to io.Writer, zipped io.Reader) error {
 	unzipped, err := gzip.NewReader(bufio.NewReaderSize(zipped, aheadBytes))
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		// The pipe would pass this on as a layer with no files.
 		return io.ErrUnexpectedEOF
 	} else if err != nil {

@@ -6,14 +6,12 @@
 package agentrunv1connect
 
 import (
+	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
+	connect "connectrpc.com/connect"
 	context "context"
 	errors "errors"
 	http "net/http"
 	strings "strings"
-
-	connect "connectrpc.com/connect"
-
-	v1 "agentrun.dev/agentrun/proto/agentrun/v1"
 )
 
 // This is a compile-time assertion to ensure that this generated file and the connect package are
