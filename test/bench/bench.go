@@ -87,7 +87,8 @@ func (b *bench) close(ctx context.Context) error {
 	defer cancel()
 	defer b.models.Close()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: b.namespace}}
-	errs := []error{b.clear(ctx), b.Delete(ctx, namespace)}
+	// A template would replace its warm pods.
+	errs := []error{b.DeleteAllOf(ctx, &v1.AgentTemplate{}, client.InNamespace(b.namespace)), b.clear(ctx), b.Delete(ctx, namespace)}
 	for _, cleanUp := range b.cleanUps {
 		errs = append(errs, cleanUp(ctx))
 	}
