@@ -104,7 +104,7 @@ observers:
 e2e-agents: gitea ## Run the real ACP agents in pods on the throw-away cluster [AGENTS=Codex,Gemini] [TESTFLAGS=...]
 	hack/with-dev.sh hack/with-agents.sh go test $(IN_CLUSTER) -tags e2e -count 1 -parallel 2 -timeout 45m ./test/agents -agents '$(AGENTS)' $(TESTFLAGS)
 
-bench: plugin gitea chromium npm-cache ## Run the benchmarks on the throw-away cluster [BENCH=names]
+bench: plugin seaweedfs gitea chromium npm-cache ## Run the benchmarks on the throw-away cluster [BENCH=names]
 	hack/with-dev.sh hack/with-agents.sh go run $(IN_CLUSTER) ./test/bench $(BENCH)
 
 .PHONY: lint lint-alerts lint-go lint-proto lint-shell lint-workflows lint-generated

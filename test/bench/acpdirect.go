@@ -34,11 +34,7 @@ func (b *bench) startDirect(ctx context.Context, model *modelserver.Model) (*dir
 	if err != nil {
 		return nil, err
 	}
-	home, err := os.MkdirTemp("", "bench-")
-	if err != nil {
-		return nil, err
-	}
-	b.cleanUps = append(b.cleanUps, func(context.Context) error { return os.RemoveAll(home) })
+	home := b.program.TempDir()
 	launch := claude.Launch(preset.Run{
 		Model: &pb.ModelConfig{Api: pb.ModelConfig_API_ANTHROPIC_MESSAGES, Name: model.Name},
 		URL:   "http://" + b.address(b.models.Addr()), Token: modelserver.Key, NeedsApproval: func(string) bool { return false },

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/test/harness"
 	"agentrun.dev/agentrun/test/modelserver"
 )
 
@@ -39,11 +40,12 @@ type bench struct {
 	host        string
 	workerImage string
 	models      *modelserver.Server
+	program     *harness.Program
 	cleanUps    []func(context.Context) error
 }
 
 func newBench(ctx context.Context) (*bench, error) {
-	b := &bench{host: os.Getenv("AGENTRUN_TEST_HOST")}
+	b := &bench{program: harness.NewProgram("bench"), host: os.Getenv("AGENTRUN_TEST_HOST")}
 	if b.host == "" {
 		return nil, errors.New("this puts load on a cluster, so it runs only on the throw-away one: use make bench")
 	}
@@ -85,6 +87,7 @@ func newBench(ctx context.Context) (*bench, error) {
 func (b *bench) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, lineTimeout)
 	defer cancel()
+	defer b.program.Close()
 	defer b.models.Close()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: b.namespace}}
 	// A template would replace its warm pods.

@@ -21,11 +21,7 @@ import (
 // measureCheckpoint runs the worker's own code in this process, beside git on the same files.
 func measureCheckpoint(ctx context.Context, b *bench) ([]row, error) {
 	const files = 50_000
-	root, err := os.MkdirTemp("", "bench-")
-	if err != nil {
-		return nil, err
-	}
-	b.cleanUps = append(b.cleanUps, func(context.Context) error { return os.RemoveAll(root) })
+	root := b.program.TempDir()
 	origin, clone := filepath.Join(root, "origin.git"), filepath.Join(root, "workspace", "repo")
 	if err := errors.Join(makeRepository(ctx, origin, files), os.Mkdir(filepath.Dir(clone), 0o750)); err != nil {
 		return nil, err

@@ -23,11 +23,7 @@ import (
 
 // measureGit runs the worker's git proxy in this process, between real git and git http-backend behind TLS.
 func measureGit(ctx context.Context, b *bench) ([]row, error) {
-	root, err := os.MkdirTemp("", "bench-")
-	if err != nil {
-		return nil, err
-	}
-	b.cleanUps = append(b.cleanUps, func(context.Context) error { return os.RemoveAll(root) })
+	root := b.program.TempDir()
 	program, err := exec.LookPath("git")
 	if err := errors.Join(err, makeRepository(ctx, filepath.Join(root, "origin.git"), 5000)); err != nil {
 		return nil, err

@@ -22,11 +22,7 @@ import (
 
 // measureHandoff hands off one edited file, from clones of a small and a large repository.
 func measureHandoff(ctx context.Context, b *bench) ([]row, error) {
-	root, err := os.MkdirTemp("", "bench-")
-	if err != nil {
-		return nil, err
-	}
-	b.cleanUps = append(b.cleanUps, func(context.Context) error { return os.RemoveAll(root) })
+	root := b.program.TempDir()
 	forge, err := b.serveGit(root)
 	if err != nil {
 		return nil, err

@@ -28,10 +28,12 @@ type line struct {
 
 var lines = []line{
 	{"wake", measureWake},
+	{"wake-bucket", measureWakeOnBucket},
 	{"finish", measureFinish},
 	{"start", measureStart},
 	{"start-image", measureStartWithImage},
 	{"warm", measureWarmStart},
+	{"warm-repository", measureWarmStartWithRepository},
 	{"tool", measureToolCall},
 	{"hibernated", measureHibernatedWake},
 	{"fan-out", measureFanOut},

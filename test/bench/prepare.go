@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -26,7 +25,7 @@ func measureSharedClone(ctx context.Context, b *bench) ([]row, error) {
 			return nil, err
 		}
 	}
-	stored := harness.Connect(&program{b}).Store().NamespaceKiB(b.namespace)
+	stored := harness.Connect(b.program).Store().NamespaceKiB(b.namespace)
 	return []row{{
 		what: fmt.Sprintf("stored for %d runs on one repository", runs), unit: "MiB", measured: samples{float64(stored) / 1024},
 		baseline: "the repository", floor: samples{float64(repositoryBytes) / mebibyte}, target: 1.5,
@@ -35,10 +34,7 @@ func measureSharedClone(ctx context.Context, b *bench) ([]row, error) {
 
 // serveRepository commits the files that a script makes. It returns a scratch folder, and a workspace that is a clone.
 func (b *bench) serveRepository(ctx context.Context, script string) (scratch string, _ *v1.Workspace, err error) {
-	if scratch, err = os.MkdirTemp("", "bench-"); err != nil {
-		return "", nil, err
-	}
-	b.cleanUps = append(b.cleanUps, func(context.Context) error { return os.RemoveAll(scratch) })
+	scratch = b.program.TempDir()
 	commit := exec.CommandContext(ctx, "sh", "-ec", "git init -q app; cd app\n"+script+`
 		git add .; git -c user.name=bench -c user.email=bench@example.com commit -qm one`)
 	commit.Dir = scratch

@@ -13,7 +13,7 @@ import (
 // measureRewrite reads a run's size in the store and in its pod at two ages, each time once it has had a moment to shrink.
 func measureRewrite(ctx context.Context, b *bench) ([]row, error) {
 	const turns, settling = 60, 5 * time.Second
-	store := harness.Connect(&program{b}).Store()
+	store := harness.Connect(b.program).Store()
 	run, err := b.startWaiting(ctx, &v1.AgentRun{ObjectMeta: b.meta("rewrite"), Spec: v1.AgentRunSpec{
 		Prompt: "Begin.", Settings: harness.Script("head -c 5000000 /dev/urandom >data; agentrun wait"),
 	}})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,7 +19,7 @@ import (
 func measureSoak(ctx context.Context, f *fleet) ([]row, error) {
 	const readings = 30
 	length := time.Duration(scaled(30*60)) * time.Second
-	store := harness.Connect(&program{f.bench}).Store()
+	store := harness.Connect(f.program).Store()
 	gauges := []struct {
 		what, unit string
 		read       func() (float64, error)
@@ -96,18 +95,4 @@ func (b *bench) countObjects(ctx context.Context) (count float64, err error) {
 		count += float64(len(list.Items))
 	}
 	return count, err
-}
-
-// program lets a line use the tests' harness.
-type program struct{ *bench }
-
-func (*program) Name() string                      { return "bench" }
-func (*program) Helper()                           {}
-func (*program) Failed() bool                      { return false }
-func (*program) Logf(format string, args ...any)   { log.Printf(format, args...) }
-func (*program) Errorf(format string, args ...any) { log.Fatalf(format, args...) }
-func (*program) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }
-
-func (p *program) Cleanup(cleanUp func()) {
-	p.cleanUps = append(p.cleanUps, func(context.Context) error { cleanUp(); return nil })
 }

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"sync/atomic"
-	"testing"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,43 +25,11 @@ const (
 	settlingPolls = 66
 )
 
-// lineTB lets a line use a test's servers. It has only the methods that those call.
-type lineTB struct {
-	testing.TB
-	bench *bench
-	fail  context.CancelCauseFunc
-}
-
-func (lineTB) Helper() {}
-
-func (t lineTB) Fatal(args ...any) { t.fail(errors.New(fmt.Sprint(args...))) }
-
-func (t lineTB) Fatalf(format string, args ...any) { t.fail(fmt.Errorf(format, args...)) }
-
-func (t lineTB) Cleanup(cleanUp func()) {
-	t.bench.cleanUps = append(t.bench.cleanUps, func(context.Context) error {
-		cleanUp()
-		return nil
-	})
-}
-
-func (t lineTB) TempDir() string {
-	dir, err := os.MkdirTemp("", "bench-")
-	if err != nil {
-		// Without a folder, git would run in this one.
-		panic(err)
-	}
-	t.bench.cleanUps = append(t.bench.cleanUps, func(context.Context) error { return os.RemoveAll(dir) })
-	return dir
-}
-
 // measureIdlePullRequests has a real listener follow pull requests on the stand-in for GitHub, whose quota is the target.
 // Their workers are simulated, so that the line does not spend its time on starting pods.
 func measureIdlePullRequests(ctx context.Context, b *bench) ([]row, error) {
 	defer b.stopListening(ctx)
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	repo := forgeserver.GitHub(lineTB{bench: b, fail: fail}, b.host)
+	repo := forgeserver.GitHub(b.program, b.host)
 	for i := range *idlePullRequests {
 		branch := fmt.Sprint("topic-", i)
 		repo.SetCheck(repo.Branch(branch), forge.Check{Name: "ci", State: forge.CheckPassed})

@@ -34,7 +34,7 @@ func measureWaitingFleet(ctx context.Context, f *fleet) ([]row, error) {
 			return []row{{what: "a wake among them, p99", unit: "ms", measured: busy, baseline: "idle", floor: idle, percentile: 99, target: 2}}, err
 		},
 		func() ([]row, error) { return f.measureWatchdogs(ctx, min(count, 1000)) },
-		func() ([]row, error) { return f.measureRestart(ctx, count) },
+		func() ([]row, error) { return f.measureRestarts(ctx, count) },
 	} {
 		measured, err := measure()
 		if err == nil {
@@ -112,6 +112,25 @@ func (f *fleet) measureWatchdogs(ctx context.Context, count int) ([]row, error) 
 	}
 	time.Sleep(5 * time.Second)
 	return []row{late}, nil
+}
+
+// measureRestarts replaces the manager several times, since one restart differs much from the next.
+func (f *fleet) measureRestarts(ctx context.Context, count int) ([]row, error) {
+	var rows []row
+	for range 3 {
+		measured, err := f.measureRestart(ctx, count)
+		if err != nil {
+			return nil, err
+		}
+		if rows == nil {
+			rows = measured
+			continue
+		}
+		for i := range rows {
+			rows[i].measured = append(rows[i].measured, measured[i].measured...)
+		}
+	}
+	return rows, nil
 }
 
 // measureRestart replaces the manager, and from then on wakes two runs a second.

@@ -17,6 +17,10 @@ const (
 )
 
 func measureWake(ctx context.Context, b *bench) ([]row, error) {
+	return compareWake(ctx, b, "message → model request")
+}
+
+func compareWake(ctx context.Context, b *bench, what string) ([]row, error) {
 	write, err := b.writeBaseline(ctx)
 	if err != nil {
 		return nil, err
@@ -25,7 +29,7 @@ func measureWake(ctx context.Context, b *bench) ([]row, error) {
 	if _, err := b.startWaiting(ctx, run); err != nil {
 		return nil, err
 	}
-	return compare(row{what: "message → model request", baseline: "write", target: 2.4}, 100, afterWrite, func(i int) (time.Duration, error) {
+	return compare(row{what: what, baseline: "write", target: 2.4}, 100, afterWrite, func(i int) (time.Duration, error) {
 		took, err := b.timeWake(ctx, model)
 		if err == nil {
 			_, err = b.awaitRun(ctx, run.Name, waitingAfter(i+2))

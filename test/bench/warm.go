@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"time"
 
 	v1 "agentrun.dev/agentrun/api/v1"
@@ -15,6 +16,31 @@ func measureWarmStart(ctx context.Context, b *bench) ([]row, error) {
 		return nil, err
 	}
 	return compareWarmStart(ctx, b, row{what: "run created → model request, from a warm pool", baseline: "write", target: 5}, nil, write)
+}
+
+func measureWarmStartWithRepository(ctx context.Context, b *bench) ([]row, error) {
+	write, err := b.writeBaseline(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scratch, workspace, err := b.serveRepository(ctx, "seq 500000 | split -l 100")
+	if err != nil {
+		return nil, err
+	}
+	git := func(args ...string) error {
+		_, err := output(exec.CommandContext(ctx, "git", append([]string{"-C", scratch}, args...)...))
+		return err
+	}
+	if err := git("clone", "-q", workspace.Repositories[0].URL, "clone"); err != nil {
+		return nil, err
+	}
+	r := row{what: "the same, with a repository of 5,000 files", baseline: "5 × write + git fetch", target: 1}
+	return compareWarmStart(ctx, b, r, workspace, func(i int) (time.Duration, error) {
+		written, err := write(i)
+		start := time.Now()
+		fetchErr := git("-C", "clone", "fetch", "-q")
+		return 5*written + time.Since(start), errors.Join(err, fetchErr)
+	})
 }
 
 func compareWarmStart(ctx context.Context, b *bench, r row, workspace *v1.Workspace, baseline timer) ([]row, error) {

@@ -41,15 +41,15 @@ func main() {
 	controllerlog.SetLogger(klog.Background())
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	p := &program{}
+	p := harness.NewProgram("eval")
 	err := run(ctx, p, flag.Args())
 	stop()
-	if p.cleanUp(); err != nil {
+	if p.Close(); err != nil {
 		log.Fatal("eval: ", err)
 	}
 }
 
-func run(ctx context.Context, p *program, names []string) error {
+func run(ctx context.Context, p *harness.Program, names []string) error {
 	chosen, err := choose(names)
 	if err != nil {
 		return err
@@ -114,27 +114,4 @@ func modelFromEnvironment(ns *harness.Namespace) (*v1.Model, error) {
 		model.APIKeySecretRef = &v1.SecretKey{Name: ns.Secret("llm", map[string]string{"apiKey": key}).Name, Key: "apiKey"}
 	}
 	return model, nil
-}
-
-// program is the harness's T outside a test.
-type program struct{ cleanUps []func() }
-
-func (*program) Name() string                      { return "eval" }
-func (*program) Helper()                           {}
-func (*program) Failed() bool                      { return false }
-func (*program) Logf(format string, args ...any)   { log.Printf(format, args...) }
-func (*program) Errorf(format string, args ...any) { log.Printf(format, args...) }
-func (p *program) Cleanup(cleanUp func())          { p.cleanUps = append(p.cleanUps, cleanUp) }
-
-func (p *program) Fatalf(format string, args ...any) {
-	p.cleanUp()
-	log.Fatalf(format, args...)
-}
-
-func (p *program) cleanUp() {
-	cleanUps := p.cleanUps
-	p.cleanUps = nil
-	for _, cleanUp := range slices.Backward(cleanUps) {
-		cleanUp()
-	}
 }

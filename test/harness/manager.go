@@ -69,6 +69,14 @@ func (m *Manager) Restart() {
 	m.Change(func(spec *appsv1.DeploymentSpec) { spec.Template.Annotations = m.original.Template.Annotations })
 }
 
+// ForgetStore stops the managers, and lets the next ones start on another store, as a user would.
+func (c *Cluster) ForgetStore() {
+	c.t.Helper()
+	(&Manager{cluster: c}).Scale(0)
+	identity := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ManagerNamespace, Name: "agentrun-store-identity"}}
+	c.check(client.IgnoreNotFound(c.Client.Delete(context.Background(), identity)), "deleting the store's identity")
+}
+
 func (m *Manager) deployment() *appsv1.Deployment {
 	m.cluster.t.Helper()
 	deployment := &appsv1.Deployment{}

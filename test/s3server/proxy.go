@@ -29,6 +29,14 @@ func Hanging(_ http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
+// Distant holds each request back, as the way to a cloud's bucket does.
+func Distant(by time.Duration) Fault {
+	return func(http.ResponseWriter, *http.Request) bool {
+		time.Sleep(by)
+		return false
+	}
+}
+
 // Full refuses writes.
 func Full(w http.ResponseWriter, r *http.Request) bool {
 	if r.Method != http.MethodPut {

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,16 +91,8 @@ func installOnS3(t *testing.T, newNamespace func(harness.T) *harness.Namespace) 
 	expect.NoError(t, client.IgnoreNotFound(i.Client.Delete(t.Context(), secret)))
 	expect.NoError(t, i.Client.Create(t.Context(), secret))
 
-	// This is how a user says that the installation starts on another store.
-	forgetStore := func() {
-		deployment := &appsv1.Deployment{ObjectMeta: operatorObject(harness.ManagerName)}
-		i.Patch(deployment, func() { deployment.Spec.Replicas = new(int32(0)) })
-		i.Eventually("the managers are gone", func() bool { return len(i.ManagerPods()) == 0 })
-		identity := &corev1.ConfigMap{ObjectMeta: operatorObject("agentrun-store-identity")}
-		expect.NoError(t, client.IgnoreNotFound(i.Client.Delete(context.Background(), identity)))
-	}
-	forgetStore()
-	t.Cleanup(forgetStore)
+	i.ForgetStore()
+	t.Cleanup(i.ForgetStore)
 
 	ns := newNamespace(t)
 	i.deploy("s3", []string{"--namespaces=" + ns.Name})
