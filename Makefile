@@ -26,7 +26,7 @@ demo-model: plugin model ## Show the built-in agent on a small real model, with 
 	@hack/cluster.sh exec hack/with-model.sh hack/demo-model.sh
 
 # The default model fails most tasks by running on, so it gets less room.
-EVAL_LIMITS = $(if $(MODEL_FILE)$(MODEL_URL),,-timeout 15s -output-tokens 64)
+EVAL_LIMITS = $(if $(MODEL_FILE)$(MODEL_URL),,-timeout 45s -output-tokens 64)
 eval: model ## Score the built-in agent and OpenCode on a real model [MODEL_FILE=...] [EVAL='flags and tasks']
 	go build -o bin/agentrun-eval ./test/eval
 	hack/with-dev.sh hack/with-agents.sh hack/cluster.sh exec hack/with-model.sh bin/agentrun-eval $(EVAL_LIMITS) $(EVAL)
