@@ -1,12 +1,14 @@
 package viewer
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -95,16 +97,29 @@ type signedIn struct {
 
 // RoundTrip signs in again if the gateway no longer knows the key, as after a manager's start.
 func (s signedIn) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := s.send(request.Clone(request.Context()))
-	if err != nil || response.StatusCode != http.StatusUnauthorized || request.GetBody == nil {
-		return response, err
+	if request.GetBody == nil {
+		return s.send(request.Clone(request.Context()))
 	}
-	again := request.Clone(request.Context())
-	again.Body, err = request.GetBody()
-	if err := cmp.Or(err, response.Body.Close()); err != nil {
+	// Connect's GetBody rewinds one reader, which a refused attempt may still be reading. So each attempt gets its own.
+	body, err := io.ReadAll(request.Body)
+	if err := cmp.Or(err, request.Body.Close()); err != nil {
 		return nil, err
 	}
-	return s.send(again)
+	response, err := s.send(withBody(request, body))
+	if err != nil || response.StatusCode != http.StatusUnauthorized {
+		return response, err
+	}
+	if err := response.Body.Close(); err != nil {
+		return nil, err
+	}
+	return s.send(withBody(request, body))
+}
+
+func withBody(request *http.Request, body []byte) *http.Request {
+	attempt := request.Clone(request.Context())
+	attempt.Body = io.NopCloser(bytes.NewReader(body))
+	attempt.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	return attempt
 }
 
 // WrappedRoundTripper lets idle connections, and so their port-forwards, be closed.
