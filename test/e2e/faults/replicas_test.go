@@ -94,7 +94,8 @@ func (s onS3) restartWithoutStore(t *testing.T) {
 	s.awaitOldPodsGone()
 
 	ns.Send("steady", "restarted")
-	ns.Await("steady", harness.Reason(v1.ReasonStoreUnavailable), harness.Turn(3))
+	// Whether turn 3 opens first depends on whether the status still carries turn 2's input, which must be stored before the next.
+	ns.Await("steady", harness.Reason(v1.ReasonStoreUnavailable))
 	expect.NoError(t, s.bucket.Revive())
 	ns.Await("steady", harness.Turn(3), harness.Waiting())
 	harness.Hack(t, "cluster.sh", "exec", "kubectl", "-n", harness.ManagerNamespace, "rollout", "status", "deployment", harness.ManagerName)
