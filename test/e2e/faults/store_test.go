@@ -42,6 +42,9 @@ func (s onS3) storeFaults(t *testing.T) {
 	parallel("a deleted run's data is swept", s.sweep)
 }
 
+// large is a message that has to go through the store. Status would carry a smaller one.
+var large = strings.Repeat("x", v1.MaxCarriedBytes)
+
 type storeFault struct {
 	bucket *s3server.Server
 	name   string
@@ -51,8 +54,6 @@ type storeFault struct {
 
 func (f storeFault) holdsInputUp(t *testing.T, ns *harness.Namespace) {
 	patient, cancelled := f.name+"-input", f.name+"-cancel"
-	// Status would carry a smaller one.
-	large := strings.Repeat("x", v1.MaxCarriedBytes)
 	var mends []func()
 	for _, name := range []string{patient, cancelled} {
 		ns.Run(name, harness.Listener("first"))
@@ -107,12 +108,12 @@ func (s onS3) unreadableInputs(t *testing.T, ns *harness.Namespace) {
 	mend := s.bucket.Break(string(ns.Await("unread", harness.Waiting()).UID)+"/inbox", func(w http.ResponseWriter, r *http.Request) bool {
 		return r.Method == http.MethodGet && s3server.Unreachable(w, r)
 	})
-	ns.Send("unread", "second")
+	ns.Send("unread", large)
 	run := ns.Await("unread", harness.Turn(2), activity("keeps failing", "EOF"))
 	// Past the time that a worker has to take up a turn.
 	time.Sleep(time.Until(run.Status.Turn.Since.Add(33 * time.Second)))
 	mend()
-	wantOneExecution(t, ns.StopListener("unread", "first", "second"))
+	wantOneExecution(t, ns.StopListener("unread", "first", large))
 }
 
 // objects opens the folder of a run's objects.
