@@ -42,8 +42,8 @@ func (s onS3) storeFaults(t *testing.T) {
 	parallel("a deleted run's data is swept", s.sweep)
 }
 
-// large is a message that has to go through the store. Status would carry a smaller one.
-var large = strings.Repeat("x", v1.MaxCarriedBytes)
+// uncarriedMessage has to go through the store. Status would carry a smaller one.
+var uncarriedMessage = strings.Repeat("x", v1.MaxCarriedBytes)
 
 type storeFault struct {
 	bucket *s3server.Server
@@ -58,13 +58,13 @@ func (f storeFault) holdsInputUp(t *testing.T, ns *harness.Namespace) {
 	for _, name := range []string{patient, cancelled} {
 		ns.Run(name, harness.Listener("first"))
 		mends = append(mends, f.bucket.Break(string(ns.Await(name, harness.Waiting()).UID), f.play))
-		ns.Send(name, large)
+		ns.Send(name, uncarriedMessage)
 	}
 	run := ns.Await(patient, harness.Reason(v1.ReasonStoreUnavailable), harness.Waiting())
 	expect.Text(t, "the message", run.Status.Message, f.says)
 	ns.Edit(cancelled, func(spec *v1.AgentRunSpec) { spec.Cancel = v1.CancelSelf })
 	mends[0]()
-	ns.StopListener(patient, "first", large)
+	ns.StopListener(patient, "first", uncarriedMessage)
 	ns.Await(cancelled, harness.Phase(v1.PhaseCancelled))
 	mends[1]()
 }
@@ -108,12 +108,12 @@ func (s onS3) unreadableInputs(t *testing.T, ns *harness.Namespace) {
 	mend := s.bucket.Break(string(ns.Await("unread", harness.Waiting()).UID)+"/inbox", func(w http.ResponseWriter, r *http.Request) bool {
 		return r.Method == http.MethodGet && s3server.Unreachable(w, r)
 	})
-	ns.Send("unread", large)
+	ns.Send("unread", uncarriedMessage)
 	run := ns.Await("unread", harness.Turn(2), activity("keeps failing", "EOF"))
 	// Past the time that a worker has to take up a turn.
 	time.Sleep(time.Until(run.Status.Turn.Since.Add(33 * time.Second)))
 	mend()
-	wantOneExecution(t, ns.StopListener("unread", "first", large))
+	wantOneExecution(t, ns.StopListener("unread", "first", uncarriedMessage))
 }
 
 // objects opens the folder of a run's objects.
