@@ -17,17 +17,13 @@ import (
 )
 
 const (
-	// A quick visit frees what has piled up in a busy tree. It comes this long after a
-	// change, and later for each run of the namespace, since it lists them all.
-	quickDelay  = time.Second
-	delayPerRun = time.Millisecond
+	// A quick visit frees what has piled up in a busy tree.
+	quickDelay = time.Second
 	// A thorough visit frees all that it can, and joins segments.
 	thoroughDelay = 30 * time.Second
 	// startDelay keeps the visits to all trees out of the way of a new leader's first wakes.
 	startDelay = time.Minute
-	// listLifetime is shorter than any delay, so a visit sees the change that led to it.
-	listLifetime = quickDelay / 2
-	remembered   = 4096
+	remembered = 4096
 )
 
 // Reclaimer visits one tree at a time. A manager starts it only while it is the leader. Its
@@ -39,7 +35,6 @@ type Reclaimer struct {
 
 	// histories holds what has been read of transcripts, and manifests what blobs they name.
 	histories, manifests *lru.Cache
-	listed               listing
 }
 
 // New returns a Reclaimer.
@@ -65,14 +60,14 @@ func (r *Reclaimer) Start(ctx context.Context) error {
 		}
 		queue.AddAfter(visit{treeOf(before), true}, thoroughDelay)
 		if before.Status.Ledger.Checkpoint != "" {
-			queue.AddAfter(visit{treeOf(before), false}, quickDelay+time.Duration(r.cache.Count(before.Namespace))*delayPerRun)
+			queue.AddAfter(visit{treeOf(before), false}, quickDelay)
 		}
 	})
 	if err != nil {
 		return err
 	}
 	go r.keepExpiring(ctx)
-	for i, run := range sortedByNamespace(known) {
+	for i, run := range known {
 		// They come at a pace that leaves room for the visits to busy trees.
 		queue.AddAfter(visit{treeOf(run), true}, startDelay+time.Duration(i)*50*time.Millisecond)
 	}
@@ -117,8 +112,12 @@ func (r *Reclaimer) Visit(ctx context.Context, owner store.Owner, thorough bool)
 
 func (r *Reclaimer) join(ctx context.Context, tree *tree) error {
 	for _, run := range tree.runs {
-		history, segments := r.history(run), run.Status.Ledger.Segments
-		if run.Status.Phase == v1.PhaseInProgress || segments-history.joined < store.MinJoined {
+		segments := run.Status.Ledger.Segments
+		if run.Status.Phase == v1.PhaseInProgress || segments < store.MinJoined {
+			continue
+		}
+		history := r.history(run)
+		if segments-history.joined < store.MinJoined {
 			continue
 		}
 		if err := r.store.JoinSegments(ctx, store.OwnerOf(run), segments); err != nil {

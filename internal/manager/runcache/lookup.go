@@ -31,6 +31,29 @@ func (c *Cache) Count(namespace string) int {
 	return len(c.namespaces[namespace].runs)
 }
 
+// AroundTree returns, by name and at one instant, the runs of the tree with this UID, their
+// children, and the runs that have yet to take over from one of them.
+func (c *Cache) AroundTree(namespace string, tree types.UID) map[string]*v1.AgentRun {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	n, around := c.namespaces[namespace], map[string]*v1.AgentRun{}
+	for _, name := range n.byTree[tree] {
+		around[name] = n.runs[name]
+		maps.Copy(around, n.byParent[name])
+		for _, child := range n.runs[name].Status.Children {
+			if run := n.runs[child.Name]; run != nil {
+				around[child.Name] = run
+			}
+		}
+	}
+	for name := range n.awaitingHandoff {
+		if run := n.runs[name]; treeUID(n.runs[run.Spec.Handoff.FromRun]) == tree {
+			around[name] = run
+		}
+	}
+	return around
+}
+
 // Family returns a run in its tree as that stands at one instant, or nil.
 func (c *Cache) Family(key types.NamespacedName) *agentrun.Node {
 	c.mu.RLock()

@@ -41,6 +41,9 @@ type namespace struct {
 	runs map[string]*v1.AgentRun
 	// byParent holds the runs under their spec.parent, whether or not that exists.
 	byParent map[string]map[string]*v1.AgentRun
+	// byTree holds the names of the runs that share blobs. Most trees have one run, so a list is smallest.
+	byTree          map[types.UID][]string
+	awaitingHandoff sets.Set[string]
 }
 
 func (n namespace) Run(name string) *v1.AgentRun { return n.runs[name] }
@@ -128,11 +131,16 @@ func (c *Cache) change(key types.NamespacedName, choose func(known *v1.AgentRun)
 func (c *Cache) replace(key types.NamespacedName, before, after *v1.AgentRun) {
 	n, ok := c.namespaces[key.Namespace]
 	if !ok {
-		n = namespace{runs: map[string]*v1.AgentRun{}, byParent: map[string]map[string]*v1.AgentRun{}}
+		n = namespace{
+			runs: map[string]*v1.AgentRun{}, byParent: map[string]map[string]*v1.AgentRun{},
+			byTree: map[types.UID][]string{}, awaitingHandoff: sets.New[string](),
+		}
 		c.namespaces[key.Namespace] = n
 	}
+	n.moveToTree(key.Name, treeUID(before), treeUID(after))
 	if before != nil {
 		delete(n.runs, key.Name)
+		n.awaitingHandoff.Delete(key.Name)
 		delete(n.byParent[before.Spec.Parent], key.Name)
 		if len(n.byParent[before.Spec.Parent]) == 0 {
 			delete(n.byParent, before.Spec.Parent)
@@ -140,6 +148,9 @@ func (c *Cache) replace(key types.NamespacedName, before, after *v1.AgentRun) {
 	}
 	if after != nil {
 		n.runs[key.Name] = after
+		if agentrun.AwaitsHandoff(after) {
+			n.awaitingHandoff.Insert(key.Name)
+		}
 		if parent := after.Spec.Parent; parent != "" {
 			if n.byParent[parent] == nil {
 				n.byParent[parent] = map[string]*v1.AgentRun{}
@@ -149,6 +160,25 @@ func (c *Cache) replace(key types.NamespacedName, before, after *v1.AgentRun) {
 	}
 	if len(n.runs) == 0 {
 		delete(c.namespaces, key.Namespace)
+	}
+}
+
+func treeUID(run *v1.AgentRun) types.UID {
+	if run == nil {
+		return ""
+	}
+	return agentrun.TreeUID(run)
+}
+
+func (n namespace) moveToTree(name string, from, to types.UID) {
+	if from == to {
+		return
+	}
+	if n.byTree[from] = slices.DeleteFunc(n.byTree[from], func(member string) bool { return member == name }); len(n.byTree[from]) == 0 {
+		delete(n.byTree, from)
+	}
+	if to != "" {
+		n.byTree[to] = append(n.byTree[to], name)
 	}
 }
 

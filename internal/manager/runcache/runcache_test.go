@@ -2,6 +2,7 @@ package runcache_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -91,4 +92,39 @@ func TestLookupsFollowParentsWithinANamespaceAndEndInACycle(t *testing.T) {
 			t.Errorf("got %v, want %s", got, want)
 		}
 	}
+}
+
+func TestATreeIsFoundWithWhatDependsOnItAndNothingElse(t *testing.T) {
+	cache, version := runcache.New(), 0
+	set := func(name string, change func(*v1.AgentRun)) {
+		version++
+		changed := run(types.UID(name), version)
+		changed.Name, changed.Status.Phase = name, v1.PhasePending
+		change(changed)
+		cache.Set(changed)
+	}
+	want := func(tree types.UID, names ...string) {
+		t.Helper()
+		if got := slices.Sorted(maps.Keys(cache.AroundTree("team", tree))); !slices.Equal(got, names) {
+			t.Errorf("around the tree %s are %q, want %q", tree, got, names)
+		}
+	}
+	set("root", func(*v1.AgentRun) {})
+	set("other", func(*v1.AgentRun) {})
+	set("child", func(r *v1.AgentRun) { r.Spec.Parent = "root" })
+	set("taker", func(r *v1.AgentRun) { r.Spec.Handoff = &v1.Handoff{FromRun: "root"} })
+	want("root", "child", "root", "taker")
+	want("other", "other")
+
+	set("child", func(r *v1.AgentRun) { r.Spec.Parent, r.Status.Ledger.RootUID = "root", "root" })
+	set("taker", func(r *v1.AgentRun) {
+		r.Spec.Handoff, r.Status.Handoff = &v1.Handoff{FromRun: "root"}, &v1.HandoffStatus{}
+	})
+	want("child")
+	want("root", "child", "root")
+
+	cache.Delete(key("root"))
+	want("root", "child")
+	cache.Delete(key("child"))
+	want("root")
 }
