@@ -55,7 +55,7 @@ func (b *bench) countWrites(ctx context.Context) (float64, error) {
 }
 
 func measureWaitingWorker(ctx context.Context, b *bench) ([]row, error) {
-	const window = 40 * time.Second
+	const window = 10 * time.Second
 	run, _ := b.newRun("waiter", always(waitForEvents))
 	run, err := b.startWaiting(ctx, run)
 	if err != nil {
@@ -66,16 +66,16 @@ func measureWaitingWorker(ctx context.Context, b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	time.Sleep(window)
-	after, err := b.sampleWorker(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	return []row{
-		{what: "a waiting pod's private memory, in both containers", unit: "MiB", measured: samples{before.kibibytes / 1024, after.kibibytes / 1024}, target: 10},
-		{what: "its CPU", unit: "millicores", measured: samples{1000 * (after.nanoseconds - before.nanoseconds) / float64(window)}, target: 1},
-		{what: "API writes in 40 s of waiting", unit: "writes", measured: samples{after.writes - before.writes}, target: 0},
-	}, nil
+	return repeat(4, func() ([]row, error) {
+		time.Sleep(window)
+		after, err := b.sampleWorker(ctx, run)
+		defer func() { before = after }()
+		return []row{
+			{what: "a waiting pod's private memory, in both containers", unit: "MiB", measured: samples{after.kibibytes / 1024}, target: 10},
+			{what: "its CPU", unit: "millicores", measured: samples{1000 * (after.nanoseconds - before.nanoseconds) / float64(window)}, target: 1},
+			{what: "the most API writes in 10 s of waiting", unit: "writes", measured: samples{after.writes - before.writes}, percentile: 100, target: 0},
+		}, err
+	})
 }
 
 type workerSample struct{ kibibytes, nanoseconds, writes float64 }

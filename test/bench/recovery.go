@@ -58,7 +58,7 @@ func measureFailover(ctx context.Context, b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	crashed, err := compare(row{what: "leader lost with its lease held → next wake", target: noTarget}, 2, afterPod, loseLeader(true), nil)
+	crashed, err := compare(row{what: "leader lost with its lease held → next wake", target: noTarget}, 3, afterPod, loseLeader(true), nil)
 	return append(stopped, crashed...), err
 }
 

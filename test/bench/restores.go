@@ -37,14 +37,14 @@ func measureRestores(ctx context.Context, b *bench) ([]row, error) {
 
 	restoring, stop := context.WithCancel(ctx)
 	var watching errgroup.Group
-	peak := before
+	meanwhile := row{what: fmt.Sprintf("the manager's resident memory while %d children restore %d MB each", children, megabytes), unit: "MiB", target: noTarget}
 	watching.Go(func() error {
 		for ; restoring.Err() == nil; time.Sleep(lookEvery) {
 			now, err := resident()
 			if err != nil {
 				return err
 			}
-			peak = max(peak, now)
+			meanwhile.measured = append(meanwhile.measured, now)
 		}
 		return nil
 	})
@@ -56,8 +56,5 @@ func measureRestores(ctx context.Context, b *bench) ([]row, error) {
 	if done.Status.TreePhase != v1.PhaseSuccess || len(done.Status.Children) != children {
 		return nil, fmt.Errorf("%s children are done, as %s", done.Status.ChildrenDone, done.Status.TreePhase)
 	}
-	return []row{
-		figure(fmt.Sprintf("the manager's resident memory at its peak, while %d children restore %d MB each", children, megabytes), "MiB", peak),
-		figure("the same, before", "MiB", before),
-	}, nil
+	return []row{meanwhile, figure("the same, before", "MiB", before)}, nil
 }

@@ -12,13 +12,16 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 )
 
-// settle is long enough for the manager to fall quiet, and for the kubelet to measure it after that.
-const settle = 25 * time.Second
+const (
+	// settle is long enough for the manager to fall quiet, and for the kubelet to measure it after that.
+	settle = 25 * time.Second
+	// betweenReadings is long enough for the kubelet to measure again.
+	betweenReadings = 15 * time.Second
+)
 
 func waiting(s *v1.AgentRunStatus) bool { return s.Phase == v1.PhaseWaitingForEvents }
 
 func (f *fleet) memoryRow(ctx context.Context, what string, target float64) (row, error) {
-	time.Sleep(settle)
 	memory, err := f.managerMemory(ctx)
 	return row{what: what, unit: "MiB", measured: samples{memory}, target: target}, err
 }
@@ -31,8 +34,12 @@ func measureHibernatedFleet(ctx context.Context, f *fleet) ([]row, error) {
 	if err := f.awaitAll(ctx, count, func(s *v1.AgentRunStatus) bool { return s.Reason == v1.ReasonHibernated }); err != nil {
 		return nil, err
 	}
-	memory, err := f.memoryRow(ctx, fmt.Sprintf("the manager's private memory, %d hibernated runs", count), 28)
-	return []row{memory}, err
+	time.Sleep(settle - betweenReadings)
+	return repeat(3, func() ([]row, error) {
+		time.Sleep(betweenReadings)
+		memory, err := f.memoryRow(ctx, fmt.Sprintf("the manager's private memory, %d hibernated runs", count), 28)
+		return []row{memory}, err
+	})
 }
 
 func measureBurst(ctx context.Context, f *fleet) ([]row, error) {
@@ -67,7 +74,7 @@ func measureBurst(ctx context.Context, f *fleet) ([]row, error) {
 	}
 	return []row{
 		wakes,
-		figure("all of them have succeeded", "s", took.Seconds()),
+		figure("time per run, until all have succeeded", "ms", milliseconds(took)/float64(count)),
 		figure("the manager's CPU per run", "ms", used.manager/float64(count)),
 		figure("the API server's", "ms", used.apiServer/float64(count)),
 	}, nil
@@ -88,7 +95,7 @@ func measureManyMessages(ctx context.Context, f *fleet) ([]row, error) {
 	if err := f.awaitDelivery(ctx); err != nil {
 		return nil, err
 	}
-	flood := figure(fmt.Sprintf("%d messages to one run, all Delivered", count), "s", time.Since(start).Seconds())
+	flood := figure(fmt.Sprintf("time per message, until %d to one run are Delivered", count), "ms", milliseconds(time.Since(start))/float64(count))
 	wake := func(run string) timer {
 		return func(int) (time.Duration, error) { return f.timeWake(ctx, run, orderWait) }
 	}

@@ -41,7 +41,7 @@ func measureFanOut(ctx context.Context, b *bench) ([]row, error) {
 		finishTask,
 	)
 	calls := row{what: "the parent's model calls", unit: "calls", target: 3}
-	rows, err := compare(row{what: "50 children spawned, awaited, finished", baseline: "50 pods", target: 1.4}, 2, afterPod, func(i int) (time.Duration, error) {
+	rows, err := compare(row{what: "50 children spawned, awaited, finished", baseline: "50 pods", target: 1.4}, 3, afterPod, func(i int) (time.Duration, error) {
 		run, _ := b.newRun(fmt.Sprint("parent-", i), func(request *modelserver.Request) modelserver.Reply {
 			if request.Prompt() == childPrompt {
 				return finishTask

@@ -42,6 +42,21 @@ func figure(what, unit string, value float64) row {
 	return row{what: what, unit: unit, measured: samples{value}, target: noTarget}
 }
 
+// repeat takes the same rows several times, and joins their samples.
+func repeat(times int, measure func() ([]row, error)) (rows []row, _ error) {
+	for range times {
+		measured, err := measure()
+		if err != nil {
+			return nil, err
+		}
+		for i := range rows {
+			measured[i].measured = append(rows[i].measured, measured[i].measured...)
+		}
+		rows = measured
+	}
+	return rows, nil
+}
+
 func printTable(out io.Writer, rows []row) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	text := "LINE\tWHAT\tP50\tP99\tN\tBASELINE\tP50\tP99\tN\tRATIO\tTARGET\n"

@@ -23,7 +23,7 @@ func measureTrees(ctx context.Context, f *fleet) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	wide, err := f.costPerChild(ctx, "wide", 1, width, fmt.Sprint(orderSpawn, " ", width, " ", orderFinish))
+	wide, err := f.costPerChild(ctx, "wide", 3, width, fmt.Sprint(orderSpawn, " ", width, " ", orderFinish))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -60,15 +61,20 @@ func (f *fleet) followIdle(ctx context.Context, repo *forgeserver.Repository) ([
 		return nil, err
 	}
 	firstCounted.Store(polls.Load() + settlingPolls)
-	if err := poll(ctx, func() (bool, error) { return polls.Load() >= firstCounted.Load()+countedPolls, nil }); err != nil {
-		return nil, err
+	memory := row{what: "the listener's private memory", unit: "MiB", target: 20}
+	for polls.Load() < firstCounted.Load()+countedPolls {
+		time.Sleep(3 * time.Second)
+		var kibibytes float64
+		text, err := f.kubectl(ctx, "exec", pod.Name, "--", "awk", "/RssAnon/ { print $2 }", "/proc/1/status")
+		if _, scanErr := fmt.Sscan(text, &kibibytes); err != nil || scanErr != nil {
+			return nil, errors.Join(err, scanErr)
+		}
+		memory.measured = append(memory.measured, kibibytes/1024)
 	}
 
 	var runs v1.AgentRunList
-	var wakes, kibibytes float64
-	text, err := f.kubectl(ctx, "exec", pod.Name, "--", "awk", "/RssAnon/ { print $2 }", "/proc/1/status")
-	_, scanErr := fmt.Sscan(text, &kibibytes)
-	err = errors.Join(err, scanErr, f.List(ctx, &runs, client.InNamespace(f.namespace)))
+	var wakes float64
+	err = f.List(ctx, &runs, client.InNamespace(f.namespace))
 	for _, run := range runs.Items {
 		wakes += float64(run.Status.Turn.Number - 1)
 	}
@@ -76,6 +82,6 @@ func (f *fleet) followIdle(ctx context.Context, repo *forgeserver.Repository) ([
 	return []row{
 		{what: fmt.Sprintf("%d idle pull requests: turns, and so model calls, after each run's first", len(runs.Items)), unit: "turns", measured: samples{wakes}, target: 0},
 		{what: fmt.Sprintf("requests in an hour's %d polls, from %d of them", pollsInAnHour, countedPolls), unit: "requests", measured: samples{hourly}, target: 500},
-		{what: "the listener's private memory", unit: "MiB", measured: samples{kibibytes / 1024}, target: 20},
+		memory,
 	}, err
 }

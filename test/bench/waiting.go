@@ -28,13 +28,18 @@ func measureWaitingFleet(ctx context.Context, f *fleet) ([]row, error) {
 	}
 	var rows []row
 	for _, measure := range []func() ([]row, error){
-		func() ([]row, error) { return f.measureRest(ctx, count) },
+		func() ([]row, error) {
+			time.Sleep(settle)
+			return repeat(3, func() ([]row, error) { return f.measureRest(ctx, count) })
+		},
 		func() ([]row, error) {
 			busy, err := f.timeWakes(ctx, wakes, func(i int) string { return runName(i * 31 % count) })
 			return []row{{what: "a wake among them, p99", unit: "ms", measured: busy, baseline: "idle", floor: idle, percentile: 99, target: 2}}, err
 		},
 		func() ([]row, error) { return f.measureWatchdogs(ctx, min(count, 1000)) },
-		func() ([]row, error) { return f.measureRestarts(ctx, count) },
+		func() ([]row, error) {
+			return repeat(3, func() ([]row, error) { return f.measureRestart(ctx, count) })
+		},
 	} {
 		measured, err := measure()
 		if err == nil {
@@ -49,12 +54,11 @@ func measureWaitingFleet(ctx context.Context, f *fleet) ([]row, error) {
 }
 
 func (f *fleet) measureRest(ctx context.Context, count int) ([]row, error) {
-	const window = 15 * time.Second
 	memory, err := f.memoryRow(ctx, fmt.Sprintf("the manager's private memory, %d waiting runs", count), noTarget)
 	if err != nil {
 		return nil, err
 	}
-	used, err := f.cpuOf(ctx, func() error { time.Sleep(window); return nil })
+	used, err := f.cpuOf(ctx, func() error { time.Sleep(betweenReadings); return nil })
 	apiServer, apiErr := f.apiServerMetrics(ctx)
 	run, runErr := f.awaitRun(ctx, runName(0), waiting)
 	if err := errors.Join(err, apiErr, runErr); err != nil {
@@ -65,7 +69,7 @@ func (f *fleet) measureRest(ctx context.Context, count int) ([]row, error) {
 	encoded, encodeErr := json.Marshal(run)
 	return []row{
 		memory,
-		figure("its CPU", "millicores", used.manager/window.Seconds()),
+		figure("its CPU", "millicores", used.manager/betweenReadings.Seconds()),
 		figure("the API server's memory", "MiB", apiServer.value("process_resident_memory_bytes")/mebibyte),
 		figure("a run in etcd", "B", float64(len(encoded))),
 		figure("its pod", "B", float64(pod.Size())),
@@ -114,25 +118,6 @@ func (f *fleet) measureWatchdogs(ctx context.Context, count int) ([]row, error) 
 	return []row{late}, nil
 }
 
-// measureRestarts replaces the manager several times, since one restart differs much from the next.
-func (f *fleet) measureRestarts(ctx context.Context, count int) ([]row, error) {
-	var rows []row
-	for range 3 {
-		measured, err := f.measureRestart(ctx, count)
-		if err != nil {
-			return nil, err
-		}
-		if rows == nil {
-			rows = measured
-			continue
-		}
-		for i := range rows {
-			rows[i].measured = append(rows[i].measured, measured[i].measured...)
-		}
-	}
-	return rows, nil
-}
-
 // measureRestart replaces the manager, and from then on wakes two runs a second.
 func (f *fleet) measureRestart(ctx context.Context, count int) ([]row, error) {
 	const every = 500 * time.Millisecond
@@ -165,6 +150,7 @@ func (f *fleet) measureRestart(ctx context.Context, count int) ([]row, error) {
 	for i := range sent {
 		later.measured = append(later.measured, milliseconds(woken[i].Sub(slices.MaxFunc([]time.Time{sent[i], first}, time.Time.Compare))))
 	}
+	time.Sleep(settle)
 	memory, err := f.memoryRow(ctx, "the new manager's private memory", noTarget)
 	return []row{
 		{what: "manager stopped → first wake", unit: "s", measured: samples{first.Sub(stopped).Seconds()}, target: 10},
