@@ -25,7 +25,10 @@ func (s *sandbox) handleInstall() {
 		installing = nil
 		return installed, withReason(err)
 	})
-	sandboxapi.RestoreInstall.Handle(s.worker, func(ctx context.Context, request sandboxapi.RestoreInstallRequest) (sandboxapi.None, error) {
-		return sandboxapi.None{}, withReason(s.files().RestoreInstall(ctx, s.Home, request.Install.Message, request.OnClone))
+	sandboxapi.RestoreInstall.Handle(s.worker, func(ctx context.Context, request sandboxapi.RestoreInstallRequest) (bool, error) {
+		restored, err := s.files().RestoreInstall(ctx, s.Home, request.Install.Message, request.OnClone, func() (bool, error) {
+			return sandboxapi.RecipeHolds.Call(ctx, s.worker, request.Install.Message.GetRecipe())
+		})
+		return restored, withReason(err)
 	})
 }

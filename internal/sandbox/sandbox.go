@@ -61,6 +61,7 @@ func Serve(conn net.Conn, options Options) {
 		sandboxapi.Prepare.Handle(worker, s.prepare)
 		sandboxapi.CatchUp.Handle(worker, s.catchUp)
 		sandboxapi.Checkpoint.Handle(worker, s.checkpoint)
+		sandboxapi.CheckpointClone.Handle(worker, s.checkpointClone)
 		sandboxapi.RestoreOverlay.Handle(worker, s.restoreOverlay)
 		sandboxapi.SaveOverlay.Handle(worker, s.saveOverlay)
 		s.handleInstall()

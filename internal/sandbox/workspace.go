@@ -72,8 +72,16 @@ func (s *sandbox) warn(text string) {
 	s.warnings = append(s.warnings, text)
 }
 
-func (s *sandbox) checkpoint(ctx context.Context, _ sandboxapi.None) (stored sandboxapi.Stored, err error) {
-	stored.ID, err = s.files().Checkpoint(ctx)
+func (s *sandbox) checkpoint(ctx context.Context, _ sandboxapi.None) (sandboxapi.Stored, error) {
+	return s.stored(s.files().Checkpoint(ctx))
+}
+
+func (s *sandbox) checkpointClone(ctx context.Context, _ sandboxapi.None) (sandboxapi.Stored, error) {
+	return s.stored(s.files().CheckpointClone(ctx))
+}
+
+func (s *sandbox) stored(id string, err error) (sandboxapi.Stored, error) {
+	stored := sandboxapi.Stored{ID: id}
 	if final, ok := errors.AsType[*workspace.Error](err); ok && final.Reason == workspace.ReasonTooLarge {
 		stored.Excess = final.Error()
 	} else if err != nil {

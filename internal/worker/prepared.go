@@ -15,10 +15,15 @@ import (
 const (
 	firstPause   = 20 * time.Millisecond
 	longestPause = 500 * time.Millisecond
+	// The kubelet looks at its containers once a second, so the wait for an image's digest is short.
+	longestImagePause = 80 * time.Millisecond
 )
 
 // errUnusable says that what another run prepared has to be made again.
 var errUnusable = errors.New("what was prepared cannot be used")
+
+// errOtherRecipe says that an install was made with other settings, or in another image.
+var errOtherRecipe = errors.New("the install is not this pod's")
 
 // startingCheckpoint is empty if the execution starts by cloning.
 func (w *worker) startingCheckpoint() string {
@@ -48,7 +53,9 @@ func (w *worker) once(ctx context.Context, s step) error {
 		}
 		switch found.GetState() {
 		case pb.FindPreparedResponse_STATE_READY:
-			if err := s.use(found); !errors.Is(err, errUnusable) {
+			if err := s.use(found); errors.Is(err, errOtherRecipe) {
+				continue
+			} else if !errors.Is(err, errUnusable) {
 				return err
 			}
 			// If its replacement is of no use either, the fault is with this run.
@@ -91,7 +98,7 @@ func (w *worker) cloneOnce(ctx context.Context, request sandboxapi.PrepareReques
 				return nil, workspaceError(err)
 			}
 			w.beginStep("Store the clone for other runs")
-			stored, err := sandboxapi.Checkpoint.Call(ctx, w.sandboxes.Agent, sandboxapi.None{})
+			stored, err := sandboxapi.CheckpointClone.Call(ctx, w.sandboxes.Agent, sandboxapi.None{})
 			w.reporter.setActivity("")
 			w.recordWarnings(stored)
 			if stored.Excess != "" || len(stored.Warnings) > 0 {
@@ -110,6 +117,11 @@ func (w *worker) install(ctx context.Context, own *pb.Install) error {
 	if len(config.GetInstall()) == 0 {
 		return nil
 	}
+	if own.GetLayer() != nil {
+		if err := w.restoreInstall(ctx, own); !errors.Is(err, errUnusable) && !errors.Is(err, errOtherRecipe) {
+			return err
+		}
+	}
 	request := &pb.FindPreparedRequest{Kind: pb.FindPreparedRequest_KIND_INSTALL}
 	if w.isFresh() {
 		var err error
@@ -122,24 +134,34 @@ func (w *worker) install(ctx context.Context, own *pb.Install) error {
 		use: func(found *pb.FindPreparedResponse) error {
 			return w.restoreInstall(ctx, &pb.Install{Recipe: found.GetRecipe(), Layer: found.GetPrepared().GetLayer()})
 		},
-		build: func(recipe string, _ bool) (*pb.Prepared, error) {
-			if own.GetRecipe() == recipe && own.GetLayer() != nil {
-				if err := w.restoreInstall(ctx, own); !errors.Is(err, errUnusable) {
-					return nil, err
-				}
-			}
-			return w.runInstall(ctx, recipe)
-		},
+		build: func(recipe string, _ bool) (*pb.Prepared, error) { return w.runInstall(ctx, recipe) },
 	})
+}
+
+// recipeHolds waits until the gateway knows the digest of this pod's image, which is part of a recipe.
+func (w *worker) recipeHolds(ctx context.Context, recipe string) (bool, error) {
+	for pause := firstPause; ; pause = min(2*pause, longestImagePause) {
+		found, err := w.Gateway.FindPrepared(ctx, &pb.FindPreparedRequest{Kind: pb.FindPreparedRequest_KIND_INSTALL})
+		if err != nil || found.GetRecipe() != "" {
+			return found.GetRecipe() == recipe, err
+		}
+		if !rest(ctx, time.After(pause)) {
+			return false, context.Cause(ctx)
+		}
+	}
 }
 
 func (w *worker) restoreInstall(ctx context.Context, install *pb.Install) error {
 	const description = "Restore what install made"
 	w.beginStep(description)
-	_, err := sandboxapi.RestoreInstall.Call(ctx, w.sandboxes.Agent, sandboxapi.RestoreInstallRequest{
+	defer sandboxapi.RecipeHolds.Handle(w.sandboxes.Agent, w.recipeHolds)()
+	restored, err := sandboxapi.RestoreInstall.Call(ctx, w.sandboxes.Agent, sandboxapi.RestoreInstallRequest{
 		Install: sandboxapi.Proto[*pb.Install]{Message: install}, OnClone: w.isFresh(),
 	})
-	err = workspaceError(err)
+	if err = workspaceError(err); err == nil && !restored {
+		w.reporter.setActivity("")
+		return errOtherRecipe
+	}
 	if failed, ok := errors.AsType[*failure](err); ok && failed.reason == workspace.ReasonDamaged {
 		w.endStep(&pb.SetupStep{Description: description, Output: "It runs again, since " + failed.message})
 		return errUnusable

@@ -109,7 +109,7 @@ func TestADamagedCheckpointIsRefused(t *testing.T) {
 func TestACheckpointOfANewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	store := newBlobs()
-	wantRefused(t, store, store.addManifest(t, &pb.CheckpointManifest{FormatVersion: 2}), workspace.ReasonNewerFormat, "version 2", "upgrade")
+	wantRefused(t, store, store.addManifest(t, &pb.CheckpointManifest{FormatVersion: 3}), workspace.ReasonNewerFormat, "version 3", "upgrade")
 }
 
 // forger writes git objects that no worker would.

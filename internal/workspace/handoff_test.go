@@ -78,7 +78,7 @@ func (e *execution) changes() []*changes.Part {
 	manifest := e.manifest(e.checkpoint())
 	header, packs := &pb.DownloadResponse_Header{Tree: manifest.GetTree()}, []io.Reader{}
 	for _, pack := range manifest.GetPacks() {
-		header.PackBytes, packs = append(header.PackBytes, pack.GetSize()), append(packs, bytes.NewReader(e.blobs.data[pack.GetBlob()]))
+		header.Packs, packs = append(header.Packs, pack), append(packs, bytes.NewReader(e.blobs.data[pack.GetBlob()]))
 	}
 	read, err := changes.Read(e.t.Context(), header, io.MultiReader(packs...))
 	must(e.t, err)

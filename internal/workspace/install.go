@@ -60,11 +60,12 @@ func (w *Workspace) Install() *pb.Install {
 }
 
 // RestoreInstall puts an install's outcome in place, as part of the next Checkpoint.
-// Only onClone does it bring the files that git does not ignore, since a checkpoint has those.
-func (w *Workspace) RestoreInstall(ctx context.Context, home string, install *pb.Install, onClone bool) error {
+// See overlay.RestoreInstall for onClone and fits.
+func (w *Workspace) RestoreInstall(ctx context.Context, home string, install *pb.Install, onClone bool, fits func() (bool, error)) (bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return classify(overlay.RestoreInstall(ctx, w.overlayOptions(home), install, onClone))
+	restored, err := overlay.RestoreInstall(ctx, w.overlayOptions(home), install, onClone, fits)
+	return restored, classify(err)
 }
 
 // Installing is an install whose commands are running.

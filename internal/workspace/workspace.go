@@ -94,12 +94,21 @@ func New(opts Options) *Workspace {
 // It is the same id while nothing changes, and empty while there never was a file.
 // With ReasonTooLarge it has stored what fits, and still returns the id.
 func (w *Workspace) Checkpoint(ctx context.Context) (string, error) {
+	return w.checkpoint(ctx, (*checkpoint.Keeper).Save)
+}
+
+// CheckpointClone is Checkpoint for repositories that have just been cloned, and stores less.
+func (w *Workspace) CheckpointClone(ctx context.Context) (string, error) {
+	return w.checkpoint(ctx, (*checkpoint.Keeper).SaveClone)
+}
+
+func (w *Workspace) checkpoint(ctx context.Context, save func(*checkpoint.Keeper, context.Context) (string, error)) (string, error) {
 	if w.opts.InPlace {
 		return "", nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	id, err := w.keeper.Save(ctx)
+	id, err := save(w.keeper, ctx)
 	if text := w.warnings.take(); text != "" && w.opts.Warn != nil {
 		w.opts.Warn(text)
 	}

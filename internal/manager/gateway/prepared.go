@@ -11,6 +11,7 @@ import (
 
 	"connectrpc.com/connect"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
@@ -21,10 +22,11 @@ import (
 
 func (s service) FindPrepared(ctx context.Context, request *connect.Request[pb.FindPreparedRequest]) (*connect.Response[pb.FindPreparedResponse], error) {
 	caller, asked := callerOf(ctx), request.Msg
-	image := caller.run.Status.Settings.Image
+	mayShare := asked.GetFresh() && startsFromAClone(caller.run)
+	image, guessed := caller.run.Status.Settings.Image, false
 	if asked.GetKind() == pb.FindPreparedRequest_KIND_INSTALL {
 		var err error
-		if image, err = s.imageDigest(ctx, caller); image == "" {
+		if image, guessed, err = s.imageDigest(ctx, caller); err != nil || image == "" || guessed && !mayShare {
 			return connect.NewResponse(&pb.FindPreparedResponse{}), err
 		}
 	}
@@ -33,9 +35,9 @@ func (s service) FindPrepared(ctx context.Context, request *connect.Request[pb.F
 		return nil, err
 	}
 	found := &pb.FindPreparedResponse{State: pb.FindPreparedResponse_STATE_ALONE}
-	if asked.GetFresh() && startsFromAClone(caller.run) {
+	if mayShare {
 		key := fmt.Sprintf("%x", sha256.Sum256([]byte(recipe+asked.GetKeyFiles())))
-		if found, err = s.findGeneration(ctx, caller, key, asked.GetBroken()); err != nil {
+		if found, err = s.findGeneration(ctx, caller, key, asked.GetBroken(), guessed); err != nil {
 			return nil, err
 		}
 	}
@@ -48,16 +50,24 @@ func startsFromAClone(run *v1.AgentRun) bool {
 	return run.Status.Execution.State == v1.ExecutionStarting && run.Spec.Handoff == nil && agentrun.LatestCheckpoint(run) == ""
 }
 
-// imageDigest is empty until the kubelet has said what the agent's container runs.
-func (s service) imageDigest(ctx context.Context, caller *caller) (string, error) {
+// lastDigests holds what each image turned out to be, the last time.
+var lastDigests = lru.New(256)
+
+// imageDigest returns what the agent's container runs. Until the kubelet has said so, that is a guess, or empty.
+func (s service) imageDigest(ctx context.Context, caller *caller) (digest string, guessed bool, err error) {
 	var pod corev1.Pod
-	err := s.Live.Get(ctx, caller.key(caller.PodName), &pod)
+	err = s.Live.Get(ctx, caller.key(caller.PodName), &pod)
+	image := caller.key(caller.run.Status.Settings.Image)
 	for _, container := range pod.Status.ContainerStatuses {
 		if container.Name == workerpod.AgentContainer && container.State.Running != nil {
-			return cmp.Or(container.ImageID, container.Image), err
+			digest = cmp.Or(container.ImageID, container.Image)
+			lastDigests.Add(image, digest)
+			return digest, false, err
 		}
 	}
-	return "", err
+	last, _ := lastDigests.Get(image)
+	digest, _ = last.(string)
+	return digest, true, err
 }
 
 // recipeOf hashes what the outcome depends on. The Secrets' names keep it from a run with other
@@ -79,7 +89,8 @@ func recipeOf(run *v1.AgentRun, kind pb.FindPreparedRequest_Kind, image string) 
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(encoded, "%d %s", kind, branch))), err
 }
 
-func (s service) findGeneration(ctx context.Context, caller *caller, key, broken string) (*pb.FindPreparedResponse, error) {
+// findGeneration lets nobody build under a key that is guessed.
+func (s service) findGeneration(ctx context.Context, caller *caller, key, broken string, guessed bool) (*pb.FindPreparedResponse, error) {
 	generations, err := s.Store.Generations(ctx, caller.run.Namespace, key)
 	if err != nil {
 		return nil, err
@@ -97,6 +108,8 @@ func (s service) findGeneration(ctx context.Context, caller *caller, key, broken
 	switch {
 	case err != nil:
 		return nil, err
+	case guessed && (state.Expired(time.Now()) || !state.Shared()):
+		return &pb.FindPreparedResponse{}, nil
 	case state.Expired(time.Now()):
 	case state.Prepared != nil && !state.Shared():
 		return &pb.FindPreparedResponse{State: pb.FindPreparedResponse_STATE_ALONE}, nil

@@ -22,7 +22,7 @@ const (
 	// the last calls of a worker whose execution has just ended.
 	unrecordedFor = time.Hour
 	// knownFormat is the last format of checkpoints whose references to blobs are known here.
-	knownFormat = 1
+	knownFormat = 2
 )
 
 // errRepeats leaves a tree alone while one of its workers may store a pack again that is being freed.

@@ -43,8 +43,8 @@ func (s snapshots) send(ctx context.Context, run *v1.AgentRun, have []string, st
 		}
 		manifest, err := s.Store.Manifest(ctx, tree, checkpoint)
 		for _, pack := range manifest.GetPacks() {
-			if !slices.Contains(header.PackBlobs, pack.GetBlob()) {
-				header.PackBlobs, header.PackBytes = append(header.PackBlobs, pack.GetBlob()), append(header.PackBytes, pack.GetSize())
+			if !slices.ContainsFunc(header.GetPacks(), func(known *pb.CheckpointManifest_Pack) bool { return known.GetBlob() == pack.GetBlob() }) {
+				header.Packs = append(header.Packs, pack)
 			}
 		}
 		return manifest.GetTree(), err
@@ -60,11 +60,11 @@ func (s snapshots) send(ctx context.Context, run *v1.AgentRun, have []string, st
 		return err
 	}
 	data := bufio.NewWriterSize(dataWriter{stream}, workerenv.BlobChunkBytes)
-	for _, blob := range header.PackBlobs {
-		if slices.Contains(have, blob) {
+	for _, pack := range header.GetPacks() {
+		if slices.Contains(have, pack.GetBlob()) {
 			continue
 		}
-		if err := s.Store.CopyBlob(ctx, tree, blob, data); err != nil {
+		if err := s.Store.CopyBlob(ctx, tree, pack.GetBlob(), data); err != nil {
 			return err
 		}
 	}

@@ -66,18 +66,13 @@ func (c *packCache) close() {
 
 // assemble writes every pack of a download, taking from sent those that it does not hold.
 func (c *packCache) assemble(header *pb.DownloadResponse_Header, sent io.Reader, to io.Writer) error {
-	blobs, sizes := header.GetPackBlobs(), header.GetPackBytes()
-	if len(blobs) != len(sizes) {
-		// An earlier gateway names none, and sends all.
-		_, err := io.Copy(to, sent)
-		return err
-	}
-	for i, blob := range blobs {
+	for _, pack := range header.GetPacks() {
+		blob := pack.GetBlob()
 		var err error
 		if c.held[blob] != nil {
 			err = c.replay(blob, to)
 		} else {
-			err = c.keep(blob, io.LimitReader(sent, sizes[i]), to)
+			err = c.keep(blob, io.LimitReader(sent, pack.GetSize()), to)
 		}
 		if err != nil {
 			return err

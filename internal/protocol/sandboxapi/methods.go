@@ -25,14 +25,16 @@ var (
 	CatchUp = Method[CatchUpRequest, string]{"catch-up"}
 	// Checkpoint stores the workspace.
 	Checkpoint = Method[None, Stored]{"checkpoint"}
+	// CheckpointClone does so right after the repositories were cloned.
+	CheckpointClone = Method[None, Stored]{"checkpoint-clone"}
 	// HashKeyFiles hashes the workspace's files that match some patterns.
 	HashKeyFiles = Method[[]string, string]{"hash-key-files"}
 	// BeginInstall comes before the install commands.
 	BeginInstall = Method[None, None]{"begin-install"}
 	// EndInstall stores what they made, under a recipe.
 	EndInstall = Method[string, Installed]{"end-install"}
-	// RestoreInstall stands in for all three.
-	RestoreInstall = Method[RestoreInstallRequest, None]{"restore-install"}
+	// RestoreInstall stands in for all three. It returns false, with nothing changed, unless RecipeHolds.
+	RestoreInstall = Method[RestoreInstallRequest, bool]{"restore-install"}
 	// RestoreOverlay follows set-up. It puts back the agent's changes to ignored paths and to its
 	// home, apart from the given paths there, and says what was not kept.
 	RestoreOverlay = Method[[]string, []string]{"restore-overlay"}
@@ -62,6 +64,8 @@ var (
 var (
 	// ReportStep tells of a step of Prepare, while that call lasts.
 	ReportStep = Method[Step, None]{"report-step"}
+	// RecipeHolds says, during RestoreInstall, whether this pod's install has the given recipe.
+	RecipeHolds = Method[string, bool]{"recipe-holds"}
 	// PutBlob stores the call's input, which has the given size, and returns its id.
 	PutBlob = Method[int64, string]{"put-blob"}
 	// GetBlob writes the blob with the given id to the call's output.

@@ -74,8 +74,12 @@ func (c *Changes) read(ctx context.Context, header *pb.DownloadResponse_Header, 
 	if c.store, err = objects.Create(c.storeDir()); err != nil {
 		return err
 	}
-	for _, size := range header.GetPackBytes() {
-		if err := c.store.Unpack(ctx, io.LimitReader(packs, size)); err != nil {
+	for _, pack := range header.GetPacks() {
+		if err := c.store.Unpack(ctx, io.LimitReader(packs, pack.GetSize())); err != nil {
+			return err
+		}
+		// This store holds nothing but what the run has chosen to put there.
+		if err := c.store.Adopt(ctx, pack.GetNested(), true); err != nil {
 			return err
 		}
 	}

@@ -29,8 +29,8 @@ func stored(t *testing.T, paths ...string) *changes.Changes {
 	})
 	expect.NoError(t, err)
 	var pack bytes.Buffer
-	expect.NoError(t, store.Pack(t.Context(), &pack, commit.ID, ""))
-	files, err := changes.Read(t.Context(), &pb.DownloadResponse_Header{Tree: commit.Tree, PackBytes: []int64{int64(pack.Len())}}, &pack)
+	expect.NoError(t, store.Pack(t.Context(), &pack, commit.ID, "", nil))
+	files, err := changes.Read(t.Context(), &pb.DownloadResponse_Header{Tree: commit.Tree, Packs: []*pb.CheckpointManifest_Pack{{Size: int64(pack.Len())}}}, &pack)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, files.Close()) })
 	return files

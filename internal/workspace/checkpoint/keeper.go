@@ -49,6 +49,8 @@ type Keeper struct {
 	// overlay is set while it differs from the stored one.
 	overlay   *pb.Overlay
 	untouched untouched
+	// isClone is set during SaveClone.
+	isClone bool
 	// leftOut is what the next manifest lists as such.
 	leftOut map[string]bool
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -13,7 +14,7 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	// maxPacks bounds the work of a restore, however many checkpoints came before.
 	maxPacks = 16
 	// slackBytes is how much dead weight a chain may carry, however small the files.
@@ -41,12 +42,20 @@ func parseManifest(data []byte) (*pb.CheckpointManifest, error) {
 	valid := manifest.GetFormatVersion() > 0 && gitcmd.IsID(manifest.GetTree()) &&
 		len(manifest.GetPacks()) > 0 && len(manifest.GetPacks()) <= maxPacks
 	for _, pack := range manifest.GetPacks() {
-		valid = valid && isBlobID(pack.GetBlob()) && gitcmd.IsID(pack.GetCommit())
+		valid = valid && isBlobID(pack.GetBlob()) && gitcmd.IsID(pack.GetCommit()) && len(pack.GetNested()) <= maxNested
 	}
 	if !valid {
 		return nil, damaged(errors.New("its manifest is invalid"))
 	}
 	return manifest, nil
+}
+
+// versionFor returns the lowest version whose readers can restore a chain.
+func versionFor(packs []*pb.CheckpointManifest_Pack) uint32 {
+	if slices.ContainsFunc(packs, func(pack *pb.CheckpointManifest_Pack) bool { return len(pack.GetNested()) > 0 }) {
+		return 2
+	}
+	return 1
 }
 
 func isBlobID(text string) bool {

@@ -14,7 +14,7 @@ import (
 
 // Restore writes a checkpoint's files, and makes it the base of the next one.
 func (k *Keeper) Restore(ctx context.Context, id string) error {
-	manifest, entries, err := k.load(ctx, id)
+	manifest, entries, err := k.load(ctx, id, true)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (k *Keeper) Open(ctx context.Context, id string) (Files, error) {
 	if id == "" {
 		return Files{}, nil
 	}
-	manifest, entries, err := k.load(ctx, id)
+	manifest, entries, err := k.load(ctx, id, false)
 	return Files{Tree: manifest.GetTree(), Entries: entries, LeftOut: leftOutOf(manifest), Overlay: manifest.GetOverlay()}, err
 }
 
@@ -72,7 +72,8 @@ func leftOutOf(manifest *pb.CheckpointManifest) map[string]bool {
 	return paths
 }
 
-func (k *Keeper) load(ctx context.Context, id string) (_ *pb.CheckpointManifest, _ []objects.Entry, err error) {
+// load takes a checkpoint at its word only if it is the workspace's own, which decides on every file anyway.
+func (k *Keeper) load(ctx context.Context, id string, own bool) (_ *pb.CheckpointManifest, _ []objects.Entry, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("reading checkpoint %s: %w", id, err)
@@ -96,6 +97,9 @@ func (k *Keeper) load(ctx context.Context, id string) (_ *pb.CheckpointManifest,
 	for _, pack := range missing {
 		if err := UseBlob(ctx, k.opts.Blobs, pack.GetBlob(), func(blob io.Reader) error { return store.Unpack(ctx, blob) }); err != nil {
 			return nil, nil, err
+		}
+		if err := store.Adopt(ctx, pack.GetNested(), own); err != nil {
+			return nil, nil, blame(ctx, err)
 		}
 		k.unpacked[pack.GetBlob()] = true
 		k.localPacks++

@@ -106,7 +106,7 @@ func (k *Keeper) updateDraft(ctx context.Context, snapshot *scan.Snapshot) (stea
 func (k *Keeper) upload(ctx context.Context) error {
 	previous := k.stored.manifest
 	manifest := &pb.CheckpointManifest{
-		FormatVersion: formatVersion, Tree: k.draft.Tree, Packs: previous.GetPacks(), MergeLog: previous.GetMergeLog(),
+		Tree: k.draft.Tree, Packs: previous.GetPacks(), MergeLog: previous.GetMergeLog(),
 		Untouched: k.untouched.holds, Overlay: k.Overlay(),
 	}
 	for _, path := range slices.Sorted(maps.Keys(k.leftOut)) {
@@ -120,6 +120,7 @@ func (k *Keeper) upload(ctx context.Context) error {
 		}
 		manifest.Packs = append(slices.Clip(k.draft.packs), pack)
 	}
+	manifest.FormatVersion = versionFor(manifest.GetPacks())
 	if k.mergeLog != nil {
 		var err error
 		if manifest.MergeLog, err = putMessage(ctx, k.opts.Blobs, k.mergeLog); err != nil {
@@ -146,7 +147,11 @@ func (k *Keeper) uploadPack(ctx context.Context) (*pb.CheckpointManifest_Pack, e
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if err := k.store.Pack(ctx, file, k.draft.ID, lastCommit(k.draft.packs)); err != nil {
+	nested, err := k.adoptNested(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.store.Pack(ctx, file, k.draft.ID, lastCommit(k.draft.packs), nested); err != nil {
 		return nil, err
 	}
 	info, err := file.Stat()
@@ -159,7 +164,7 @@ func (k *Keeper) uploadPack(ctx context.Context) (*pb.CheckpointManifest_Pack, e
 	}
 	k.unpacked[blob] = true
 	k.localBytes += info.Size()
-	return &pb.CheckpointManifest_Pack{Blob: blob, Commit: k.draft.ID, Size: info.Size()}, nil
+	return &pb.CheckpointManifest_Pack{Blob: blob, Commit: k.draft.ID, Size: info.Size(), Nested: nested}, nil
 }
 
 // compact may fail without harm, since the checkpoint is stored.

@@ -65,12 +65,17 @@ func Create(dir string) (*Store, error) {
 func (s *Store) TempDir() (string, error) { return os.MkdirTemp(s.git.Dir, "tmp") }
 
 // Pack writes what a commit adds to its parent, or all of it if parent is empty.
-func (s *Store) Pack(ctx context.Context, pack io.Writer, commit, parent string) error {
+// It leaves out what the given packs hold, which Adopt has added.
+func (s *Store) Pack(ctx context.Context, pack io.Writer, commit, parent string, without []Nested) error {
 	revisions := commit + "\n"
 	if parent != "" {
 		revisions += "^" + parent + "\n"
 	}
-	return s.git.Run(ctx, strings.NewReader(revisions), pack, "pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout")
+	args := []string{"pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout"}
+	for _, nested := range without {
+		args = append(args, "--keep-pack="+packName(nested)+".pack")
+	}
+	return s.git.Run(ctx, strings.NewReader(revisions), pack, args...)
 }
 
 // Unpack adds what Pack wrote. The parent's objects must be there already.

@@ -6,166 +6,74 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
-	"slices"
 	"strings"
 )
 
-// apply writes a layer's files, apart from those to skip, and returns those that it could not.
-func (k *Keeper) apply(layer io.Reader, skip func(root, name string) bool) (failed []string, err error) {
+// applying writes one layer's files. Its user must call close.
+type applying struct {
+	keeper *Keeper
+	skip   func(root, name string) bool
+	// mayReplace ends the work if it says no. Until it is asked, files are only added.
+	mayReplace func() bool
+	targets    map[string]*target
+	// failed holds the files that could not be written.
+	failed []string
+}
+
+func (k *Keeper) newApplying(skip func(root, name string) bool) *applying {
+	return &applying{keeper: k, skip: skip, mayReplace: func() bool { return true }, targets: map[string]*target{}}
+}
+
+func (a *applying) apply(layer io.Reader) error {
 	unzipped, stop := unzipAhead(layer)
 	defer stop()
-	targets := map[string]*target{}
-	defer func() {
-		for _, target := range targets {
-			target.close()
-		}
-	}()
 	for archive := tar.NewReader(unzipped); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			// The checksum comes after the archive's end.
 			_, err = io.Copy(io.Discard, unzipped)
-			return failed, err
+			return err
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		key := path.Clean(header.Name)
-		dir, name := k.locate(key)
-		if top, _, _ := strings.Cut(key, "/"); name == "" || skip(top, name) {
-			continue
+		if err := a.write(key, header, archive); errors.Is(err, errRefused) {
+			return err
+		} else if err != nil {
+			a.failed = append(a.failed, fmt.Sprintf("%s (%v)", a.keeper.show(key), withoutPath(err)))
 		}
-		if targets[dir] == nil {
-			var root *os.Root
-			if root, err = os.OpenRoot(dir); err == nil {
-				targets[dir] = &target{root: root, modes: map[string]fs.FileMode{}}
-			}
-		}
-		if err == nil {
-			err = targets[dir].write(name, header, archive)
-		}
+	}
+}
+
+func (a *applying) write(key string, header *tar.Header, content io.Reader) error {
+	dir, name := a.keeper.locate(key)
+	if top, _, _ := strings.Cut(key, "/"); name == "" || a.skip(top, name) {
+		return nil
+	}
+	if a.targets[dir] == nil {
+		root, err := os.OpenRoot(dir)
 		if err != nil {
-			failed = append(failed, fmt.Sprintf("%s (%v)", k.show(key), withoutPath(err)))
-		}
-	}
-}
-
-// target is a folder that nothing written to it can lead out of.
-type target struct {
-	root *os.Root
-	// modes holds the folders that are writable until close gives them these modes.
-	modes map[string]fs.FileMode
-	// inner is the last file's folder, held open, since root walks a whole path for each call.
-	inner     *os.Root
-	innerName string
-	buffer    [32 << 10]byte
-}
-
-func (t *target) write(name string, header *tar.Header, content io.Reader) error {
-	removed, mode := header.PAXRecords[removedRecord] != "", header.FileInfo().Mode()
-	if !removed && mode.IsRegular() {
-		// Nearly always, nothing is in the way.
-		if err := t.create(name, header, content); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
+		a.targets[dir] = &target{root: root, mayReplace: a.mayReplace, modes: map[string]fs.FileMode{}}
 	}
-	present, err := t.root.Lstat(name)
-	if removed && err != nil {
-		return nil //nolint:nilerr // It is not there.
-	}
-	if err := t.open(path.Dir(name)); err != nil {
-		return err
-	}
-	if present != nil && (removed || !present.IsDir() || !mode.IsDir()) {
-		if err := t.remove(name); err != nil || removed {
-			return err
-		}
-	}
-	switch {
-	case mode.IsDir():
-		err := t.open(name)
-		t.modes[name] = mode.Perm()
-		return err
-	case mode&fs.ModeSymlink != 0:
-		return t.root.Symlink(header.Linkname, name)
-	}
-	return t.create(name, header, content)
+	return a.targets[dir].write(name, header, content)
 }
 
-// create makes a regular file. If the name is taken, it returns fs.ErrExist and has read no content.
-func (t *target) create(name string, header *tar.Header, content io.Reader) error {
-	dir, base := path.Dir(name), path.Base(name)
-	if t.inner == nil || t.innerName != dir {
-		t.closeInner()
-		err := t.open(dir)
-		if err == nil {
-			t.inner, err = t.root.OpenRoot(dir)
-		}
-		if t.innerName = dir; err != nil {
-			return err
+// undo puts things back as they were, if nothing has been replaced.
+func (a *applying) undo() (err error) {
+	for _, target := range a.targets {
+		for _, name := range target.added {
+			err = errors.Join(err, target.remove(name))
 		}
 	}
-	file, err := t.inner.OpenFile(base, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	// The file's own ReadFrom would allocate a buffer each time.
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, t.buffer[:])
-	return errors.Join(err, file.Chmod(header.FileInfo().Mode().Perm()), file.Close(), t.inner.Chtimes(base, header.ModTime, header.ModTime))
+	return err
 }
 
-func (t *target) closeInner() {
-	if t.inner != nil {
-		_ = t.inner.Close()
-		t.inner = nil
+func (a *applying) close() {
+	for _, target := range a.targets {
+		target.close()
 	}
-}
-
-// open makes a folder exist and be writable. Go's module cache, for one, is read-only.
-func (t *target) open(dir string) error {
-	if _, opened := t.modes[dir]; opened || dir == "." {
-		return nil
-	}
-	if err := t.root.MkdirAll(path.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	info, err := t.root.Stat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		t.modes[dir] = 0o755
-		return errors.Join(t.open(path.Dir(dir)), t.root.Mkdir(dir, 0o700))
-	} else if err != nil {
-		return err
-	}
-	if t.modes[dir] = info.Mode().Perm(); info.Mode().Perm()&0o700 == 0o700 {
-		return nil
-	}
-	return t.root.Chmod(dir, 0o700)
-}
-
-func (t *target) remove(name string) error {
-	t.closeInner()
-	_ = fs.WalkDir(t.root.FS(), name, func(inner string, entry fs.DirEntry, err error) error {
-		if info, statErr := t.root.Lstat(inner); err == nil && statErr == nil && entry.IsDir() {
-			if !info.IsDir() {
-				return fs.SkipDir
-			}
-			delete(t.modes, inner)
-			_ = t.root.Chmod(inner, 0o700)
-		}
-		return nil
-	})
-	return t.root.RemoveAll(name)
-}
-
-// close sets the modes from the inside out, since a folder's may bar the way in.
-func (t *target) close() {
-	t.closeInner()
-	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(t.modes))) {
-		if info, err := t.root.Stat(dir); err == nil && info.Mode().Perm() != t.modes[dir] {
-			_ = t.root.Chmod(dir, t.modes[dir])
-		}
-	}
-	_ = t.root.Close()
 }

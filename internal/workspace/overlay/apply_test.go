@@ -38,7 +38,10 @@ func layerOf(t *testing.T, entries ...string) []byte {
 
 func applyIn(dir string, layer []byte) (failed []string, err error) {
 	k := &Keeper{Options: Options{Workspace: dir}}
-	return k.apply(bytes.NewReader(layer), func(string, string) bool { return false })
+	applying := k.newApplying(func(string, string) bool { return false })
+	defer applying.close()
+	err = applying.apply(bytes.NewReader(layer))
+	return applying.failed, err
 }
 
 func TestALayersFile(t *testing.T) {

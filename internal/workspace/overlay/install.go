@@ -3,12 +3,13 @@ package overlay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -80,26 +81,32 @@ func (b *BeforeInstall) End(ctx context.Context, recipe string) (_ *pb.Install, 
 
 // RestoreInstall puts an install's layer in place. Its files that git does not ignore are for a clone
 // alone: a checkpoint has what has become of them.
-func RestoreInstall(ctx context.Context, options Options, install *pb.Install, onClone bool) error {
+//
+// It takes up to a second to learn whether the install fits this pod. So fits is asked only before the
+// first file is replaced, or at the end. If it says no, the files that were added go again.
+func RestoreInstall(ctx context.Context, options Options, install *pb.Install, onClone bool, fits func() (bool, error)) (bool, error) {
 	k := &Keeper{Options: options}
 	files, err := k.Checkpoints.Look(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
-	var failed []string
-	err = checkpoint.UseBlob(ctx, k.Blobs, install.GetLayer().GetBlob(), func(blob io.Reader) (err error) {
-		failed, err = k.apply(blob, func(root, name string) bool {
-			return !onClone && (root == checkpointRoot || root == workspaceRoot && files.Keeps(name))
-		})
-		return err
+	fits = sync.OnceValues(fits)
+	applying := k.newApplying(func(root, name string) bool {
+		return !onClone && (root == checkpointRoot || root == workspaceRoot && files.Keeps(name))
 	})
-	if err == nil && len(failed) > 0 {
-		err = fmt.Errorf("cannot restore what install made: %s", strings.Join(shorten(failed), ", "))
+	defer applying.close()
+	applying.mayReplace = func() bool { ok, _ := fits(); return ok }
+	err = checkpoint.UseBlob(ctx, k.Blobs, install.GetLayer().GetBlob(), applying.apply)
+	if ok, err := fits(); !ok {
+		return false, errors.Join(err, applying.undo())
+	}
+	if err == nil && len(applying.failed) > 0 {
+		err = fmt.Errorf("cannot restore what install made: %s", strings.Join(shorten(applying.failed), ", "))
 	}
 	if err == nil {
 		k.setInstall(install)
 	}
-	return err
+	return true, err
 }
 
 func (k *Keeper) setInstall(install *pb.Install) {

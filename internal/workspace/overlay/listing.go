@@ -65,6 +65,15 @@ func (f listingFile) write(files listing) error {
 	return os.Rename(file.Name(), string(f))
 }
 
+// copy spares encoding the same listing again.
+func (f listingFile) copy(from listingFile) error {
+	encoded, err := os.ReadFile(string(from))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(string(f), encoded, 0o600)
+}
+
 func (f listingFile) read() (listing, error) {
 	file, err := os.Open(string(f))
 	if err != nil {

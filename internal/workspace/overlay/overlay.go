@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -67,30 +66,29 @@ func Restore(ctx context.Context, options Options) (_ *Keeper, missing []string,
 	if err != nil {
 		return nil, nil, err
 	}
-	now := k.list(files.Ignored())
-	if err := k.base.write(now); err != nil {
+	if err := k.base.write(k.list(files.Ignored())); err != nil {
 		return nil, nil, err
 	}
 	overlay := k.Checkpoints.Overlay()
 	var failed []string
 	for _, layer := range overlay.GetLayers() {
-		err := checkpoint.UseBlob(ctx, k.Blobs, layer.GetBlob(), func(blob io.Reader) error {
-			// If git has stopped ignoring a path since, the checkpoint has its later state.
-			more, err := k.apply(blob, func(root, name string) bool { return root == workspaceRoot && files.Keeps(name) })
-			failed = append(failed, more...)
-			return err
-		})
+		// If git has stopped ignoring a path since, the checkpoint has its later state.
+		applying := k.newApplying(func(root, name string) bool { return root == workspaceRoot && files.Keeps(name) })
+		err := checkpoint.UseBlob(ctx, k.Blobs, layer.GetBlob(), applying.apply)
+		applying.close()
+		failed = append(failed, applying.failed...)
 		if err != nil {
 			return nil, nil, fmt.Errorf("restoring ignored files and the home folder: %w", err)
 		}
 	}
-	if len(overlay.GetLayers()) > 0 {
-		if files, err = k.Checkpoints.Look(ctx); err != nil {
-			return nil, nil, err
-		}
-		now = k.list(files.Ignored())
+	missing = append(slices.Clone(overlay.GetNotKept()), shorten(failed)...)
+	if len(overlay.GetLayers()) == 0 {
+		return k, missing, k.stored.copy(k.base)
 	}
-	return k, append(slices.Clone(overlay.GetNotKept()), shorten(failed)...), k.stored.write(now)
+	if files, err = k.Checkpoints.Look(ctx); err != nil {
+		return nil, nil, err
+	}
+	return k, missing, k.stored.write(k.list(files.Ignored()))
 }
 
 // Save stores what has changed since the last time, and nothing if nothing has.

@@ -26,7 +26,7 @@ const (
 // CheckpointManifest is the blob whose id is the checkpoint's id.
 type CheckpointManifest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A reader refuses a version that is higher than its own.
+	// The lowest that can describe the checkpoint. A reader refuses a version that is higher than its own.
 	FormatVersion uint32 `protobuf:"varint,1,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
 	// The git tree that holds the files: that of the last pack's commit.
 	Tree string `protobuf:"bytes,2,opt,name=tree,proto3" json:"tree,omitempty"`
@@ -289,10 +289,12 @@ func (x *MergeLog) GetChildren() []*MergeLog_Child {
 
 // Pack is a git pack with what its commit adds to the previous pack's commit.
 type CheckpointManifest_Pack struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Blob          string                 `protobuf:"bytes,1,opt,name=blob,proto3" json:"blob,omitempty"`
-	Commit        string                 `protobuf:"bytes,2,opt,name=commit,proto3" json:"commit,omitempty"`
-	Size          int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Blob   string                 `protobuf:"bytes,1,opt,name=blob,proto3" json:"blob,omitempty"`
+	Commit string                 `protobuf:"bytes,2,opt,name=commit,proto3" json:"commit,omitempty"`
+	Size   int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	// It leaves out the objects that these hold. Since version 2.
+	Nested        []*CheckpointManifest_Nested `protobuf:"bytes,4,rep,name=nested,proto3" json:"nested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -348,6 +350,66 @@ func (x *CheckpointManifest_Pack) GetSize() int64 {
 	return 0
 }
 
+func (x *CheckpointManifest_Pack) GetNested() []*CheckpointManifest_Nested {
+	if x != nil {
+		return x.Nested
+	}
+	return nil
+}
+
+// Nested is a repository's own pack and its index, as the git ids of two files in a Pack.
+type CheckpointManifest_Nested struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pack          string                 `protobuf:"bytes,1,opt,name=pack,proto3" json:"pack,omitempty"`
+	Index         string                 `protobuf:"bytes,2,opt,name=index,proto3" json:"index,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckpointManifest_Nested) Reset() {
+	*x = CheckpointManifest_Nested{}
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckpointManifest_Nested) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckpointManifest_Nested) ProtoMessage() {}
+
+func (x *CheckpointManifest_Nested) ProtoReflect() protoreflect.Message {
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckpointManifest_Nested.ProtoReflect.Descriptor instead.
+func (*CheckpointManifest_Nested) Descriptor() ([]byte, []int) {
+	return file_agentrun_v1_checkpoint_proto_rawDescGZIP(), []int{0, 1}
+}
+
+func (x *CheckpointManifest_Nested) GetPack() string {
+	if x != nil {
+		return x.Pack
+	}
+	return ""
+}
+
+func (x *CheckpointManifest_Nested) GetIndex() string {
+	if x != nil {
+		return x.Index
+	}
+	return ""
+}
+
 // Layer is a tar.gz of what has changed since the layer before it.
 type Overlay_Layer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -361,7 +423,7 @@ type Overlay_Layer struct {
 
 func (x *Overlay_Layer) Reset() {
 	*x = Overlay_Layer{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +435,7 @@ func (x *Overlay_Layer) String() string {
 func (*Overlay_Layer) ProtoMessage() {}
 
 func (x *Overlay_Layer) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[5]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +485,7 @@ type MergeLog_Conflict struct {
 
 func (x *MergeLog_Conflict) Reset() {
 	*x = MergeLog_Conflict{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +497,7 @@ func (x *MergeLog_Conflict) String() string {
 func (*MergeLog_Conflict) ProtoMessage() {}
 
 func (x *MergeLog_Conflict) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[6]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +549,7 @@ type MergeLog_Child struct {
 
 func (x *MergeLog_Child) Reset() {
 	*x = MergeLog_Child{}
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[7]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +561,7 @@ func (x *MergeLog_Child) String() string {
 func (*MergeLog_Child) ProtoMessage() {}
 
 func (x *MergeLog_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[7]
+	mi := &file_agentrun_v1_checkpoint_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +609,7 @@ var File_agentrun_v1_checkpoint_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_checkpoint_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentrun/v1/checkpoint.proto\x12\vagentrun.v1\"\xd9\x02\n" +
+	"\x1cagentrun/v1/checkpoint.proto\x12\vagentrun.v1\"\xce\x03\n" +
 	"\x12CheckpointManifest\x12%\n" +
 	"\x0eformat_version\x18\x01 \x01(\rR\rformatVersion\x12\x12\n" +
 	"\x04tree\x18\x02 \x01(\tR\x04tree\x12:\n" +
@@ -556,11 +618,15 @@ const file_agentrun_v1_checkpoint_proto_rawDesc = "" +
 	"\tuntouched\x18\n" +
 	" \x01(\bR\tuntouched\x12\x19\n" +
 	"\bleft_out\x18\v \x03(\fR\aleftOut\x12.\n" +
-	"\aoverlay\x18\f \x01(\v2\x14.agentrun.v1.OverlayR\aoverlay\x1aF\n" +
+	"\aoverlay\x18\f \x01(\v2\x14.agentrun.v1.OverlayR\aoverlay\x1a\x86\x01\n" +
 	"\x04Pack\x12\x12\n" +
 	"\x04blob\x18\x01 \x01(\tR\x04blob\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\xde\x01\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\x12>\n" +
+	"\x06nested\x18\x04 \x03(\v2&.agentrun.v1.CheckpointManifest.NestedR\x06nested\x1a2\n" +
+	"\x06Nested\x12\x12\n" +
+	"\x04pack\x18\x01 \x01(\tR\x04pack\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\tR\x05index\"\xde\x01\n" +
 	"\aOverlay\x122\n" +
 	"\x06layers\x18\x01 \x03(\v2\x1a.agentrun.v1.Overlay.LayerR\x06layers\x12\x19\n" +
 	"\bnot_kept\x18\x02 \x03(\tR\anotKept\x12.\n" +
@@ -597,30 +663,32 @@ func file_agentrun_v1_checkpoint_proto_rawDescGZIP() []byte {
 	return file_agentrun_v1_checkpoint_proto_rawDescData
 }
 
-var file_agentrun_v1_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_agentrun_v1_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_agentrun_v1_checkpoint_proto_goTypes = []any{
-	(*CheckpointManifest)(nil),      // 0: agentrun.v1.CheckpointManifest
-	(*Overlay)(nil),                 // 1: agentrun.v1.Overlay
-	(*Install)(nil),                 // 2: agentrun.v1.Install
-	(*MergeLog)(nil),                // 3: agentrun.v1.MergeLog
-	(*CheckpointManifest_Pack)(nil), // 4: agentrun.v1.CheckpointManifest.Pack
-	(*Overlay_Layer)(nil),           // 5: agentrun.v1.Overlay.Layer
-	(*MergeLog_Conflict)(nil),       // 6: agentrun.v1.MergeLog.Conflict
-	(*MergeLog_Child)(nil),          // 7: agentrun.v1.MergeLog.Child
+	(*CheckpointManifest)(nil),        // 0: agentrun.v1.CheckpointManifest
+	(*Overlay)(nil),                   // 1: agentrun.v1.Overlay
+	(*Install)(nil),                   // 2: agentrun.v1.Install
+	(*MergeLog)(nil),                  // 3: agentrun.v1.MergeLog
+	(*CheckpointManifest_Pack)(nil),   // 4: agentrun.v1.CheckpointManifest.Pack
+	(*CheckpointManifest_Nested)(nil), // 5: agentrun.v1.CheckpointManifest.Nested
+	(*Overlay_Layer)(nil),             // 6: agentrun.v1.Overlay.Layer
+	(*MergeLog_Conflict)(nil),         // 7: agentrun.v1.MergeLog.Conflict
+	(*MergeLog_Child)(nil),            // 8: agentrun.v1.MergeLog.Child
 }
 var file_agentrun_v1_checkpoint_proto_depIdxs = []int32{
 	4, // 0: agentrun.v1.CheckpointManifest.packs:type_name -> agentrun.v1.CheckpointManifest.Pack
 	1, // 1: agentrun.v1.CheckpointManifest.overlay:type_name -> agentrun.v1.Overlay
-	5, // 2: agentrun.v1.Overlay.layers:type_name -> agentrun.v1.Overlay.Layer
+	6, // 2: agentrun.v1.Overlay.layers:type_name -> agentrun.v1.Overlay.Layer
 	2, // 3: agentrun.v1.Overlay.install:type_name -> agentrun.v1.Install
-	5, // 4: agentrun.v1.Install.layer:type_name -> agentrun.v1.Overlay.Layer
-	7, // 5: agentrun.v1.MergeLog.children:type_name -> agentrun.v1.MergeLog.Child
-	6, // 6: agentrun.v1.MergeLog.Child.conflicts:type_name -> agentrun.v1.MergeLog.Conflict
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	6, // 4: agentrun.v1.Install.layer:type_name -> agentrun.v1.Overlay.Layer
+	8, // 5: agentrun.v1.MergeLog.children:type_name -> agentrun.v1.MergeLog.Child
+	5, // 6: agentrun.v1.CheckpointManifest.Pack.nested:type_name -> agentrun.v1.CheckpointManifest.Nested
+	7, // 7: agentrun.v1.MergeLog.Child.conflicts:type_name -> agentrun.v1.MergeLog.Conflict
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_checkpoint_proto_init() }
@@ -634,7 +702,7 @@ func file_agentrun_v1_checkpoint_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentrun_v1_checkpoint_proto_rawDesc), len(file_agentrun_v1_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

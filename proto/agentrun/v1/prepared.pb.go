@@ -313,7 +313,8 @@ type FindPreparedResponse struct {
 	State    FindPreparedResponse_State `protobuf:"varint,1,opt,name=state,proto3,enum=agentrun.v1.FindPreparedResponse_State" json:"state,omitempty"`
 	Id       string                     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	Prepared *Prepared                  `protobuf:"bytes,3,opt,name=prepared,proto3" json:"prepared,omitempty"`
-	// The hash of all the settings that the outcome depends on.
+	// The hash of all the settings that the outcome depends on. With STATE_READY it may rest on the
+	// digest that the image had last. A request that is not fresh gets the one that holds.
 	Recipe string `protobuf:"bytes,4,opt,name=recipe,proto3" json:"recipe,omitempty"`
 	// The run that is doing the work, for a caller that has to wait.
 	Builder       string `protobuf:"bytes,5,opt,name=builder,proto3" json:"builder,omitempty"`

@@ -387,10 +387,8 @@ type DownloadResponse_Header struct {
 	Tree string `protobuf:"bytes,1,opt,name=tree,proto3" json:"tree,omitempty"`
 	// That of the checkpoint that it started from, for a child or a copy of a run.
 	BaseTree string `protobuf:"bytes,2,opt,name=base_tree,json=baseTree,proto3" json:"base_tree,omitempty"`
-	// The sizes of the packs that hold both, each after those that it builds on.
-	PackBytes []int64 `protobuf:"varint,3,rep,packed,name=pack_bytes,json=packBytes,proto3" json:"pack_bytes,omitempty"`
-	// The SHA-256 of each of those packs.
-	PackBlobs     []string `protobuf:"bytes,4,rep,name=pack_blobs,json=packBlobs,proto3" json:"pack_blobs,omitempty"`
+	// The packs that hold both, each after those that it builds on.
+	Packs         []*CheckpointManifest_Pack `protobuf:"bytes,5,rep,name=packs,proto3" json:"packs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,16 +437,9 @@ func (x *DownloadResponse_Header) GetBaseTree() string {
 	return ""
 }
 
-func (x *DownloadResponse_Header) GetPackBytes() []int64 {
+func (x *DownloadResponse_Header) GetPacks() []*CheckpointManifest_Pack {
 	if x != nil {
-		return x.PackBytes
-	}
-	return nil
-}
-
-func (x *DownloadResponse_Header) GetPackBlobs() []string {
-	if x != nil {
-		return x.PackBlobs
+		return x.Packs
 	}
 	return nil
 }
@@ -457,7 +448,7 @@ var File_agentrun_v1_snapshot_proto protoreflect.FileDescriptor
 
 const file_agentrun_v1_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x1aagentrun/v1/snapshot.proto\x12\vagentrun.v1\x1a\x19agentrun/v1/handoff.proto\x1a\x1cagentrun/v1/transcript.proto\x1a\x18agentrun/v1/viewer.proto\"\xed\x02\n" +
+	"\x1aagentrun/v1/snapshot.proto\x12\vagentrun.v1\x1a\x1cagentrun/v1/checkpoint.proto\x1a\x19agentrun/v1/handoff.proto\x1a\x1cagentrun/v1/transcript.proto\x1a\x18agentrun/v1/viewer.proto\"\xed\x02\n" +
 	"\rUploadRequest\x12;\n" +
 	"\x06header\x18\x01 \x01(\v2!.agentrun.v1.UploadRequest.HeaderH\x00R\x06header\x120\n" +
 	"\asegment\x18\x02 \x01(\v2\x14.agentrun.v1.SegmentH\x00R\asegment\x12\x14\n" +
@@ -475,17 +466,14 @@ const file_agentrun_v1_snapshot_proto_rawDesc = "" +
 	"\x0fDownloadRequest\x12+\n" +
 	"\x03run\x18\x01 \x01(\v2\x19.agentrun.v1.RunReferenceR\x03run\x12\x1d\n" +
 	"\n" +
-	"have_packs\x18\x02 \x03(\tR\thavePacks\"\xe9\x01\n" +
+	"have_packs\x18\x02 \x03(\tR\thavePacks\"\xf4\x01\n" +
 	"\x10DownloadResponse\x12>\n" +
 	"\x06header\x18\x01 \x01(\v2$.agentrun.v1.DownloadResponse.HeaderH\x00R\x06header\x12\x14\n" +
-	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x1aw\n" +
+	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x1a\x81\x01\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12\x1b\n" +
-	"\tbase_tree\x18\x02 \x01(\tR\bbaseTree\x12\x1d\n" +
-	"\n" +
-	"pack_bytes\x18\x03 \x03(\x03R\tpackBytes\x12\x1d\n" +
-	"\n" +
-	"pack_blobs\x18\x04 \x03(\tR\tpackBlobsB\x06\n" +
+	"\tbase_tree\x18\x02 \x01(\tR\bbaseTree\x12:\n" +
+	"\x05packs\x18\x05 \x03(\v2$.agentrun.v1.CheckpointManifest.PackR\x05packsJ\x04\b\x03\x10\x04J\x04\b\x04\x10\x05B\x06\n" +
 	"\x04part2\xa1\x01\n" +
 	"\x0fSnapshotService\x12C\n" +
 	"\x06Upload\x12\x1a.agentrun.v1.UploadRequest\x1a\x1b.agentrun.v1.UploadResponse(\x01\x12I\n" +
@@ -514,6 +502,7 @@ var file_agentrun_v1_snapshot_proto_goTypes = []any{
 	(*Segment)(nil),                 // 6: agentrun.v1.Segment
 	(*RunReference)(nil),            // 7: agentrun.v1.RunReference
 	(*Handoff)(nil),                 // 8: agentrun.v1.Handoff
+	(*CheckpointManifest_Pack)(nil), // 9: agentrun.v1.CheckpointManifest.Pack
 }
 var file_agentrun_v1_snapshot_proto_depIdxs = []int32{
 	4, // 0: agentrun.v1.UploadRequest.header:type_name -> agentrun.v1.UploadRequest.Header
@@ -521,15 +510,16 @@ var file_agentrun_v1_snapshot_proto_depIdxs = []int32{
 	7, // 2: agentrun.v1.DownloadRequest.run:type_name -> agentrun.v1.RunReference
 	5, // 3: agentrun.v1.DownloadResponse.header:type_name -> agentrun.v1.DownloadResponse.Header
 	8, // 4: agentrun.v1.UploadRequest.Header.handoff:type_name -> agentrun.v1.Handoff
-	0, // 5: agentrun.v1.SnapshotService.Upload:input_type -> agentrun.v1.UploadRequest
-	2, // 6: agentrun.v1.SnapshotService.Download:input_type -> agentrun.v1.DownloadRequest
-	1, // 7: agentrun.v1.SnapshotService.Upload:output_type -> agentrun.v1.UploadResponse
-	3, // 8: agentrun.v1.SnapshotService.Download:output_type -> agentrun.v1.DownloadResponse
-	7, // [7:9] is the sub-list for method output_type
-	5, // [5:7] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	9, // 5: agentrun.v1.DownloadResponse.Header.packs:type_name -> agentrun.v1.CheckpointManifest.Pack
+	0, // 6: agentrun.v1.SnapshotService.Upload:input_type -> agentrun.v1.UploadRequest
+	2, // 7: agentrun.v1.SnapshotService.Download:input_type -> agentrun.v1.DownloadRequest
+	1, // 8: agentrun.v1.SnapshotService.Upload:output_type -> agentrun.v1.UploadResponse
+	3, // 9: agentrun.v1.SnapshotService.Download:output_type -> agentrun.v1.DownloadResponse
+	8, // [8:10] is the sub-list for method output_type
+	6, // [6:8] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_agentrun_v1_snapshot_proto_init() }
@@ -537,6 +527,7 @@ func file_agentrun_v1_snapshot_proto_init() {
 	if File_agentrun_v1_snapshot_proto != nil {
 		return
 	}
+	file_agentrun_v1_checkpoint_proto_init()
 	file_agentrun_v1_handoff_proto_init()
 	file_agentrun_v1_transcript_proto_init()
 	file_agentrun_v1_viewer_proto_init()

@@ -27,8 +27,8 @@ func download(ctx context.Context, s *session.Session, run *v1.AgentRun) (files 
 	defer meter.Close()
 	err = gateway.Download(ctx, viewer.Reference(run), func(header *pb.DownloadResponse_Header, packs io.Reader) (err error) {
 		counter := &meteredReader{Reader: packs, meter: meter}
-		for _, size := range header.GetPackBytes() {
-			counter.total += size
+		for _, pack := range header.GetPacks() {
+			counter.total += pack.GetSize()
 		}
 		files, err = changes.Read(ctx, header, counter)
 		return err
