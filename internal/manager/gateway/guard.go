@@ -51,6 +51,7 @@ type guard struct {
 	runs     Runs
 	triggers Triggers
 	tokens   *tokenReviewer
+	store    *store.Store
 	// idleReviews has a slot for each review under way that nobody is waiting for.
 	idleReviews chan struct{}
 	limits      *rateLimits
@@ -61,7 +62,8 @@ type guard struct {
 
 func newGuard(options Options, next http.Handler) guard {
 	return guard{
-		runs: options.Runs, triggers: options.Triggers, tokens: newTokenReviewer(options.Client), idleReviews: make(chan struct{}, parallelIdleReviews),
+		runs: options.Runs, triggers: options.Triggers, store: options.Store,
+		tokens: newTokenReviewer(options.Client), idleReviews: make(chan struct{}, parallelIdleReviews),
 		limits: newRateLimits(), budget: &budget{held: map[holder]int{}}, errors: connect.NewErrorWriter(), next: next,
 	}
 }
@@ -123,6 +125,7 @@ func (g guard) serve(w http.ResponseWriter, r *http.Request) error {
 	if !worker.Serves(g.runs.Cached(worker.Run)) {
 		// Its execution has just ended.
 		g.tokens.forget(token)
+		g.store.Forget(store.OwnerOf(run))
 	}
 	return nil
 }

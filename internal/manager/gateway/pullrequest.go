@@ -64,7 +64,7 @@ func (s service) RecordPullRequest(
 	return connect.NewResponse(&pb.RecordPullRequestResponse{Followed: follower != nil}), err
 }
 
-var pageAddress = regexp.MustCompile(`^https?://[!-~]{1,1000}$`)
+var pageAddress = regexp.MustCompile(`^https?://[!-~]+$`)
 
 // pullRequestReport keeps a pod from making a status that the API server would refuse, or a link that is none.
 func pullRequestReport(address string, pull *pb.PullRequest, trigger string) (agentrun.Report, error) {
@@ -73,7 +73,7 @@ func pullRequestReport(address string, pull *pb.PullRequest, trigger string) (ag
 		URL: pull.GetUrl(), Repository: repository.String(), Number: pull.GetNumber(),
 		State: v1.PullRequestState(pull.GetState()), Checks: v1.ChecksState(pull.GetChecks()), Trigger: trigger,
 	}
-	if err != nil || len(entry.Repository) > 512 || entry.Number < 1 || !pageAddress.MatchString(entry.URL) ||
+	if err != nil || len(entry.Repository) > 512 || entry.Number < 1 || len(entry.URL) > 1024 || !pageAddress.MatchString(entry.URL) ||
 		!slices.Contains([]v1.PullRequestState{v1.PullRequestOpen, v1.PullRequestMerged, v1.PullRequestClosed}, entry.State) ||
 		!slices.Contains([]v1.ChecksState{"", v1.ChecksPending, v1.ChecksPassed, v1.ChecksFailed, v1.ChecksNone}, entry.Checks) {
 		return nil, invalid(errors.New("the forge's answer does not describe a pull request"))

@@ -27,11 +27,21 @@ func Compact(run *v1.AgentRun) {
 	intern(&run.Kind, &run.APIVersion, &run.Namespace, &status.Reason, &status.Message)
 	intern(&status.Phase, &status.TreePhase)
 	intern(&status.TaskState)
+	if status.Ledger.UID == run.UID {
+		// The two then share their bytes.
+		status.Ledger.UID = run.UID
+	}
+	if status.Execution != nil {
+		intern(&status.Execution.State)
+	}
+	if status.Turn != nil {
+		intern(&status.Turn.State)
+	}
 	// The decoder leaves room to grow.
 	status.Conditions = slices.Clone(status.Conditions)
 	for i := range status.Conditions {
 		condition := &status.Conditions[i]
-		intern(&condition.Type, &condition.Reason)
+		intern(&condition.Type, &condition.Reason, &condition.Message)
 		intern(&condition.Status)
 	}
 }

@@ -50,7 +50,7 @@ func (s *Store) StoreCarried(ctx context.Context, run Owner, inbox v1.Inbox) err
 	if err := ignoreExisting(s.createRecord(ctx, key, inbox.Carried)); err != nil {
 		return err
 	}
-	s.storedBatches.Add(key, nil)
+	s.storedBatches.Add(run, inbox.Head)
 	return nil
 }
 
@@ -59,8 +59,8 @@ func (s *Store) HasHead(run Owner, inbox v1.Inbox) bool {
 	if inbox.Carried == nil {
 		return true
 	}
-	_, stored := s.storedBatches.Get(s.key(run, inboxFolder, inbox.Head))
-	return stored
+	stored, _ := s.storedBatches.Get(run)
+	return stored == inbox.Head
 }
 
 // Inputs returns, in order, an inbox's inputs after the given number.

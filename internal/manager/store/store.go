@@ -43,7 +43,7 @@ type Store struct {
 	quota   *quota
 	shares  *shares
 	spools  *semaphore.Weighted
-	// storedBatches holds the keys of the carried batches that this process has stored.
+	// storedBatches holds, for an Owner, the last carried batch that this process has stored.
 	storedBatches *lru.Cache
 }
 
@@ -55,6 +55,12 @@ func New(bucket Bucket, cluster string, limits Limits) *Store {
 	}}
 	s.quota = newQuota(s, limits)
 	return s
+}
+
+// Forget drops what is remembered to speed a run's writes up, once it has no worker.
+func (s *Store) Forget(run Owner) {
+	s.quota.forget(run, s.quota.transcript)
+	s.storedBatches.Remove(run)
 }
 
 // Owner identifies the run that objects belong to.

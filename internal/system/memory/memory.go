@@ -4,6 +4,7 @@ package memory
 import (
 	"context"
 	"math"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -15,6 +16,17 @@ import (
 func LeaveHeadroom() {
 	if limit := debug.SetMemoryLimit(-1); limit != math.MaxInt64 {
 		debug.SetMemoryLimit(limit / 10 * 9)
+	}
+}
+
+// StartUp is how long a new manager needs all its CPU, to read every run and take its workers back.
+const StartUp = 30 * time.Second
+
+// CollectSooner lets a third as much garbage pile up as Go would, unless GOGC is set. What a burst
+// leaves behind lies scattered among that garbage, and keeps its pages from being given back.
+func CollectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(33)
 	}
 }
 
