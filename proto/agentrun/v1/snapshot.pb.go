@@ -466,14 +466,16 @@ const file_agentrun_v1_snapshot_proto_rawDesc = "" +
 	"\x0fDownloadRequest\x12+\n" +
 	"\x03run\x18\x01 \x01(\v2\x19.agentrun.v1.RunReferenceR\x03run\x12\x1d\n" +
 	"\n" +
-	"have_packs\x18\x02 \x03(\tR\thavePacks\"\xf4\x01\n" +
+	"have_packs\x18\x02 \x03(\tR\thavePacks\"\x8c\x02\n" +
 	"\x10DownloadResponse\x12>\n" +
 	"\x06header\x18\x01 \x01(\v2$.agentrun.v1.DownloadResponse.HeaderH\x00R\x06header\x12\x14\n" +
-	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x1a\x81\x01\n" +
+	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x1a\x99\x01\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12\x1b\n" +
 	"\tbase_tree\x18\x02 \x01(\tR\bbaseTree\x12:\n" +
-	"\x05packs\x18\x05 \x03(\v2$.agentrun.v1.CheckpointManifest.PackR\x05packsJ\x04\b\x03\x10\x04J\x04\b\x04\x10\x05B\x06\n" +
+	"\x05packs\x18\x05 \x03(\v2$.agentrun.v1.CheckpointManifest.PackR\x05packsJ\x04\b\x03\x10\x04J\x04\b\x04\x10\x05R\n" +
+	"pack_bytesR\n" +
+	"pack_blobsB\x06\n" +
 	"\x04part2\xa1\x01\n" +
 	"\x0fSnapshotService\x12C\n" +
 	"\x06Upload\x12\x1a.agentrun.v1.UploadRequest\x1a\x1b.agentrun.v1.UploadResponse(\x01\x12I\n" +
