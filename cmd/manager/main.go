@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"time"
 
 	"github.com/go-logr/logr"
 	_ "gocloud.dev/blob/azureblob"
@@ -54,7 +53,7 @@ func run(level *slog.LevelVar) error {
 		runtime.MemProfileRate = 0
 	}
 	memory.LeaveHeadroom()
-	time.AfterFunc(memory.StartUp, memory.CollectSooner)
+	options.RunsRead = memory.CollectSoonerAfterStartUp
 	go memory.ReleaseWhenQuiet(ctx)
 	if options.Bucket, err = store.OpenBucket(ctx, options.StoreURL); err != nil {
 		return fmt.Errorf("--store-url: %w", err)

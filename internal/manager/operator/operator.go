@@ -83,6 +83,8 @@ type Options struct {
 	// NotificationsDir holds the file of receivers. Empty means that there are none.
 	NotificationsDir string
 	TraceContent     bool
+	// RunsRead, if set, is told how many runs there were at the start.
+	RunsRead func(count int)
 }
 
 // Scheme returns the kinds that a manager works with.
@@ -182,6 +184,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	); err != nil {
 		return err
 	}
+	go func() {
+		if known, err := runs.Cache.Listen(ctx, func(_, _ *v1.AgentRun) {}); err == nil && options.RunsRead != nil {
+			options.RunsRead(len(known))
+		}
+	}()
 	err = mgr.Start(ctx)
 	if cause := context.Cause(ctx); errors.Is(cause, errOtherStore) {
 		return cause

@@ -19,12 +19,17 @@ func LeaveHeadroom() {
 	}
 }
 
-// StartUp is how long a new manager needs all its CPU, to read every run and take its workers back.
-const StartUp = 30 * time.Second
+// startUpPerRun is how long a new manager needs all its CPU, to take the workers back.
+const startUpPerRun = 3 * time.Millisecond
 
-// CollectSooner lets a third as much garbage pile up as Go would, unless GOGC is set. What a burst
+// CollectSoonerAfterStartUp is for a manager that has just read so many runs.
+func CollectSoonerAfterStartUp(runs int) {
+	time.AfterFunc(time.Duration(runs)*startUpPerRun, collectSooner)
+}
+
+// collectSooner lets a third as much garbage pile up as Go would, unless GOGC is set. What a burst
 // leaves behind lies scattered among that garbage, and keeps its pages from being given back.
-func CollectSooner() {
+func collectSooner() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(33)
 	}

@@ -51,7 +51,7 @@ func TestGarbageIsCollectedSoonerUnlessTheUserHasChosen(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	for chosen, want := range map[string]int{"": 33, "100": 100} {
 		t.Setenv("GOGC", chosen)
-		CollectSooner()
+		collectSooner()
 		if got := debug.SetGCPercent(100); got != want {
 			t.Errorf("with GOGC=%q the percentage is %d, want %d", chosen, got, want)
 		}
