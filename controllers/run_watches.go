@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -28,6 +29,7 @@ func (r *RunReconciler) SetupWithManager(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("agentrun").
 		WithOptions(controllerOptions(32)).
+		WithEventFilter(newsOnly).
 		WatchesRawSource(source.Func(r.watchRuns)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(runOfPod)).
 		Watches(&v1.AgentMessage{}, handler.EnqueueRequestsFromMapFunc(r.runsOfMessage)).
@@ -36,6 +38,13 @@ func (r *RunReconciler) SetupWithManager(mgr manager.Manager) error {
 		Watches(&v1.AgentPriceList{}, handler.EnqueueRequestsFromMapFunc(r.runsHeldByBudget)).
 		Complete(r)
 }
+
+// newsOnly drops the objects that were there at start-up, when each run gets a look anyway.
+// A message that has yet to be delivered is news, and must not wait for the looks at thousands of runs.
+var newsOnly = predicate.Funcs{CreateFunc: func(created event.CreateEvent) bool {
+	message, isMessage := created.Object.(*v1.AgentMessage)
+	return !created.IsInInitialList || isMessage && !message.Status.Phase.Settled()
+}}
 
 func (r *RunReconciler) watchRuns(ctx context.Context, queue requestQueue) error {
 	// A standby that takes the lead may have sat through an outage of the API server.
@@ -71,7 +80,8 @@ func (r *RunReconciler) watchRuns(ctx context.Context, queue requestQueue) error
 
 // addLast gives a run its look at start-up, behind the runs that something has happened to.
 func addLast(queue requestQueue, run *v1.AgentRun) {
-	queue.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requestFor(run))
+	// A message that came while no manager ran has LowPriority itself.
+	queue.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority - 1)}, requestFor(run))
 }
 
 // gatheringTime is how long a run lets changes of status in its tree gather. A write of its

@@ -71,7 +71,7 @@ has_image() { [ -n "$(node_images ls -q "name==\"$1\"")" ]; }
 # It spares those that a pod names: one that has yet to start could never pull its image again.
 prune_images() {
   local name digest keep
-  keep=" $1 $("$root/hack/cluster.sh" exec kubectl get pods --all-namespaces -o 'jsonpath={.items[*].spec..image}') "
+  keep=" $1 $("$root/hack/cluster.sh" exec kubectl get pods --all-namespaces -o 'jsonpath={.items[*].spec..image}' | tr ' ' '\n' | sort -u | tr '\n' ' ') "
   node_images ls | awk -v keep="$keep" -v prefix="${1%:*}:" 'index($1, prefix) == 1 && !index(keep, " " $1 " ") { print $3 }' |
     while read -r digest; do
       # containerd also names each image by its id, and keeps it while any name is left.

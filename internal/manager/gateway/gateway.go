@@ -105,7 +105,7 @@ func (s *Server) Start(ctx context.Context) error {
 	server := &http.Server{
 		Addr:              s.Address,
 		Handler:           s.Handler,
-		TLSConfig:         s.TLS,
+		TLSConfig:         withTurnstile(s.TLS),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
