@@ -12,17 +12,18 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 )
 
-// commonSettings holds the settings lately seen, by their hash.
-var commonSettings = lru.New(64)
+// These hold the values lately seen, by their hash.
+var commonSettings, commonConditions = lru.New(64), lru.New(64)
 
 // Compact has a run that was just decoded share what it has in common with others:
-// those of one template or tree have the same settings, and all use the same words.
+// those of one template or tree have the same settings, those that start together have the
+// same conditions, and all use the same words.
 // Measured on 2,000 waiting runs with 4 KiB of instructions, they take 6.7 MiB so, and 16.3 without.
 func Compact(run *v1.AgentRun) {
 	status := &run.Status
-	run.Spec.Settings = *shared(new(run.Spec.Settings))
+	run.Spec.Settings = *shared(commonSettings, new(run.Spec.Settings))
 	if status.Settings != nil {
-		status.Settings = shared(status.Settings)
+		status.Settings = shared(commonSettings, status.Settings)
 	}
 	intern(&run.Kind, &run.APIVersion, &run.Namespace, &status.Reason, &status.Message)
 	intern(&status.Phase, &status.TreePhase)
@@ -44,17 +45,18 @@ func Compact(run *v1.AgentRun) {
 		intern(&condition.Type, &condition.Reason, &condition.Message)
 		intern(&condition.Status)
 	}
+	status.Conditions = *shared(commonConditions, new(status.Conditions))
 }
 
-func shared(settings *v1.Settings) *v1.Settings {
+func shared[T any](common *lru.Cache, value *T) *T {
 	// The hash only finds a candidate: JSON can't tell every empty list from an absent one.
-	encoded, _ := json.Marshal(settings)
+	encoded, _ := json.Marshal(value)
 	hash := sha256.Sum256(encoded)
-	if known, ok := commonSettings.Get(hash); ok && reflect.DeepEqual(known, settings) {
-		return known.(*v1.Settings)
+	if known, ok := common.Get(hash); ok && reflect.DeepEqual(known, value) {
+		return known.(*T)
 	}
-	commonSettings.Add(hash, settings)
-	return settings
+	common.Add(hash, value)
+	return value
 }
 
 func intern[S ~string](words ...*S) {

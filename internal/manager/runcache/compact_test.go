@@ -11,7 +11,7 @@ import (
 	"agentrun.dev/agentrun/internal/manager/runcache"
 )
 
-func TestCompactingSharesEqualSettingsAndChangesNoRun(t *testing.T) {
+func TestCompactingSharesWhatIsEqualAndChangesNoRun(t *testing.T) {
 	compact := func(settings v1.Settings) *v1.AgentRun {
 		run := &v1.AgentRun{Spec: v1.AgentRunSpec{Settings: settings}, Status: v1.AgentRunStatus{
 			Phase: v1.PhasePending, Settings: settings.DeepCopy(), Conditions: []metav1.Condition{{Type: v1.ConditionDone, Reason: "Pending"}},
@@ -25,6 +25,9 @@ func TestCompactingSharesEqualSettingsAndChangesNoRun(t *testing.T) {
 	first, second := compact(v1.Settings{Model: &v1.Model{Name: "a"}}), compact(v1.Settings{Model: &v1.Model{Name: "a"}})
 	if first.Status.Settings != second.Status.Settings || first.Spec.Model != second.Spec.Model {
 		t.Error("two runs keep a copy each of the same settings")
+	}
+	if &first.Status.Conditions[0] != &second.Status.Conditions[0] {
+		t.Error("two runs keep a copy each of the same conditions")
 	}
 	compact(v1.Settings{Model: &v1.Model{Name: "b"}})
 	// An empty list clears the inherited one, and encodes as an absent one does.
