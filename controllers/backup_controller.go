@@ -53,8 +53,9 @@ func (r *BackupReconciler) SetupWithManager(mgr manager.Manager) error {
 					queue.Add(requestFor(after))
 				}
 			})
+			looks := startUpLooks{queue: queue, now: r.Clock.Now()}
 			for _, run := range known {
-				addLast(queue, run)
+				looks.add(run)
 			}
 			return err
 		})).

@@ -38,9 +38,10 @@ func (r *InboxReconciler) SetupWithManager(mgr manager.Manager) error {
 					queue.Add(requestFor(after))
 				}
 			})
+			looks := startUpLooks{queue: queue, now: r.Clock.Now()}
 			for _, run := range known {
 				if carries(run) {
-					addLast(queue, run)
+					looks.add(run)
 				}
 			}
 			return err

@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -39,13 +37,6 @@ func (r *RunReconciler) SetupWithManager(mgr manager.Manager) error {
 		Complete(r)
 }
 
-// newsOnly drops the objects that were there at start-up, when each run gets a look anyway.
-// A message that has yet to be delivered is news, and must not wait for the looks at thousands of runs.
-var newsOnly = predicate.Funcs{CreateFunc: func(created event.CreateEvent) bool {
-	message, isMessage := created.Object.(*v1.AgentMessage)
-	return !created.IsInInitialList || isMessage && !message.Status.Phase.Settled()
-}}
-
 func (r *RunReconciler) watchRuns(ctx context.Context, queue requestQueue) error {
 	// A standby that takes the lead may have sat through an outage of the API server.
 	r.markUp()
@@ -68,20 +59,15 @@ func (r *RunReconciler) watchRuns(ctx context.Context, queue requestQueue) error
 			queue.Add(request)
 		}
 	})
+	looks := startUpLooks{queue: queue, now: r.Clock.Now()}
 	for _, run := range known {
 		if isArrival(run) {
 			arrivals.add(run)
 			continue
 		}
-		addLast(queue, run)
+		looks.add(run)
 	}
 	return err
-}
-
-// addLast gives a run its look at start-up, behind the runs that something has happened to.
-func addLast(queue requestQueue, run *v1.AgentRun) {
-	// A message that came while no manager ran has LowPriority itself.
-	queue.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority - 1)}, requestFor(run))
 }
 
 // gatheringTime is how long a run lets changes of status in its tree gather. A write of its

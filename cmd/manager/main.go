@@ -53,7 +53,7 @@ func run(level *slog.LevelVar) error {
 		runtime.MemProfileRate = 0
 	}
 	memory.LeaveHeadroom()
-	options.RunsRead = memory.CollectSoonerAfterStartUp
+	options.RunsRead = memory.PaceCollection
 	go memory.ReleaseWhenQuiet(ctx)
 	if options.Bucket, err = store.OpenBucket(ctx, options.StoreURL); err != nil {
 		return fmt.Errorf("--store-url: %w", err)

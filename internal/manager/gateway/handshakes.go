@@ -5,11 +5,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"runtime"
-	"time"
+
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 )
 
 // handshakePatience ends before a worker's own, so that no key is worked out for a worker that has given up.
-const handshakePatience = 3 * time.Second
+const handshakePatience = workerenv.ConnectTimeout * 3 / 5
 
 // turnstile lets TLS handshakes begin one at a time. After a restart thousands arrive at once. If all
 // were ready to run, each step of a wake, or of the lease's renewal, would wait behind them all.

@@ -83,8 +83,8 @@ type Options struct {
 	// NotificationsDir holds the file of receivers. Empty means that there are none.
 	NotificationsDir string
 	TraceContent     bool
-	// RunsRead, if set, is told how many runs there were at the start.
-	RunsRead func(count int)
+	// RunsRead, if set, is told how many runs there were at the start. It may block until ctx ends.
+	RunsRead func(ctx context.Context, count int)
 }
 
 // Scheme returns the kinds that a manager works with.
@@ -186,7 +186,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	go func() {
 		if known, err := runs.Cache.Listen(ctx, func(_, _ *v1.AgentRun) {}); err == nil && options.RunsRead != nil {
-			options.RunsRead(len(known))
+			options.RunsRead(ctx, len(known))
 		}
 	}()
 	err = mgr.Start(ctx)

@@ -18,7 +18,7 @@ var commonSettings, commonConditions = lru.New(64), lru.New(64)
 // Compact has a run that was just decoded share what it has in common with others:
 // those of one template or tree have the same settings, those that start together have the
 // same conditions, and all use the same words.
-// Measured on 2,000 waiting runs with 4 KiB of instructions, they take 6.7 MiB so, and 16.3 without.
+// Runs with 4 KiB of instructions then take less than half the memory.
 func Compact(run *v1.AgentRun) {
 	status := &run.Status
 	run.Spec.Settings = *shared(commonSettings, new(run.Spec.Settings))

@@ -1,8 +1,11 @@
 // Package workerenv holds what the operator and the worker must agree on: the
-// pod's variables and paths, the gateway's headers, and the size limits.
+// pod's variables and paths, the gateway's headers, and the limits.
 package workerenv
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // Variables that the operator sets in the worker's container. The agent's has
 // RunName, CABundle, and under SecretPrefix copies of the Secrets in the run's env.
@@ -65,6 +68,9 @@ const (
 	RunNameHeader = "Agentrun-Name"
 	RunUIDHeader  = "Agentrun-Task-Id"
 )
+
+// ConnectTimeout is how long a worker waits for a connection, and then for its handshake.
+const ConnectTimeout = 5 * time.Second
 
 // Size limits.
 const (

@@ -19,20 +19,36 @@ func LeaveHeadroom() {
 	}
 }
 
-// startUpPerRun is how long a new manager needs all its CPU, to take the workers back.
-const startUpPerRun = 3 * time.Millisecond
+const (
+	// startUpPerRun is how long a new manager needs all its CPU, to take the workers back.
+	startUpPerRun = 3 * time.Millisecond
+	// largeHeap takes so long to walk that each collection holds wakes up.
+	largeHeap = 256 << 20
+)
 
-// CollectSoonerAfterStartUp is for a manager that has just read so many runs.
-func CollectSoonerAfterStartUp(runs int) {
-	time.AfterFunc(time.Duration(runs)*startUpPerRun, collectSooner)
+// PaceCollection fits the garbage collector to the heap until ctx ends, unless GOGC is set.
+// It is for a manager that has just read so many runs.
+func PaceCollection(ctx context.Context, runs int) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	for next := time.Duration(runs) * startUpPerRun; ; next = lookEvery {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(next):
+			debug.SetGCPercent(gcPercent(read("/gc/heap/live:bytes")))
+		}
+	}
 }
 
-// collectSooner lets a third as much garbage pile up as Go would, unless GOGC is set. What a burst
+// gcPercent lets a third as much garbage pile up in a small heap as Go would. What a burst
 // leaves behind lies scattered among that garbage, and keeps its pages from being given back.
-func collectSooner() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(33)
+func gcPercent(live uint64) int {
+	if live < largeHeap {
+		return 33
 	}
+	return 100
 }
 
 const (

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestMemoryIsReleasedOnceAfterEachBurst(t *testing.T) {
@@ -51,9 +53,18 @@ func TestGarbageIsCollectedSoonerUnlessTheUserHasChosen(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	for chosen, want := range map[string]int{"": 33, "100": 100} {
 		t.Setenv("GOGC", chosen)
-		collectSooner()
+		synctest.Test(t, func(t *testing.T) {
+			go PaceCollection(t.Context(), 1000)
+			time.Sleep(time.Minute)
+		})
 		if got := debug.SetGCPercent(100); got != want {
 			t.Errorf("with GOGC=%q the percentage is %d, want %d", chosen, got, want)
 		}
+	}
+}
+
+func TestALargeHeapIsCollectedAtGosOwnPace(t *testing.T) {
+	if got := gcPercent(500 << 20); got != 100 {
+		t.Errorf("the percentage is %d", got)
 	}
 }

@@ -14,6 +14,8 @@ import (
 const (
 	firstRetry   = 25 * time.Millisecond
 	longestRetry = 5 * time.Second
+	// firstReconnect is longer, since a gateway that stops ends every worker's stream at once.
+	firstReconnect = 500 * time.Millisecond
 	// attemptTimeout frees a call from a gateway that answers pings but is stuck.
 	attemptTimeout = time.Minute
 	// logEvery keeps a long outage from filling the log.
@@ -62,8 +64,11 @@ func (c *Client) newAttempts(what string) *attempts {
 	}}
 }
 
-// reset makes the next retry quick again, once a stream has proved to work.
-func (a *attempts) reset() { a.backOff.Reset() }
+// reset starts the back-off anew, once a stream has proved to work.
+func (a *attempts) reset() {
+	a.backOff.InitialInterval = firstReconnect
+	a.backOff.Reset()
+}
 
 func (a *attempts) run(ctx context.Context, attempt func() error) error {
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {

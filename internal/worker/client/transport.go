@@ -22,9 +22,8 @@ import (
 // A dead connection is noticed and replaced within the 30 s that a worker has to
 // take up a turn.
 const (
-	pingAfter      = 15 * time.Second
-	pingTimeout    = 5 * time.Second
-	connectTimeout = 5 * time.Second
+	pingAfter   = 15 * time.Second
+	pingTimeout = 5 * time.Second
 )
 
 // NewHTTPClient returns a client that reaches the gateway, and says who is calling.
@@ -42,9 +41,9 @@ func newAuthenticated(options Options) (*authenticated, error) {
 	protocols.SetHTTP2(true)
 	// With no Proxy set, the user's HTTPS_PROXY never sees the token.
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:         (&net.Dialer{Timeout: workerenv.ConnectTimeout}).DialContext,
 		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13},
-		TLSHandshakeTimeout: connectTimeout,
+		TLSHandshakeTimeout: workerenv.ConnectTimeout,
 		DisableCompression:  true,
 		Protocols:           &protocols,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
