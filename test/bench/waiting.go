@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -100,6 +101,8 @@ func (f *fleet) measureWatchdogs(ctx context.Context, count int) ([]row, error) 
 	}); err != nil {
 		return nil, err
 	}
+	// Otherwise a collection might stop all the simulated workers at once.
+	runtime.GC()
 	if time.Now().Unix() >= first {
 		return nil, errors.New("the first watchdog was due before the last was set")
 	}
