@@ -148,6 +148,10 @@ type AgentRunStatus struct {
 
 	// ledger is the operator's own record of what was delivered and stored.
 	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +mapType=atomic
 	Ledger Ledger `json:"ledger,omitzero"`
 }
 

@@ -8,9 +8,9 @@ import (
 // Settings may stand in a run or in a template. Defaults apply after merging.
 //
 // +kubebuilder:validation:XValidation:rule="!(has(self.approvals) && has(self.approvals.require) && has(self.agent) && has(self.agent.command)) || self.approvals.require.all(name, name == 'push')",fieldPath=".approvals",message="cannot be enforced on a command agent, except for push"
-// +kubebuilder:validation:XValidation:rule="!has(self.model) || !has(self.agent) || !has(self.agent.acp) || !has(self.agent.acp.preset) || self.agent.acp.preset in ['OpenCode', self.model.provider == 'Anthropic' ? 'ClaudeCode' : self.model.provider == 'OpenAI' ? 'Codex' : 'Gemini']",fieldPath=".model.provider",message="must be Anthropic for ClaudeCode, OpenAI for Codex, and Google for Gemini"
-// +kubebuilder:validation:XValidation:rule="!has(self.model) || !has(self.model.api) || self.model.api == 'Responses' || !has(self.agent) || !has(self.agent.acp) || !has(self.agent.acp.preset) || self.agent.acp.preset != 'Codex'",fieldPath=".model.api",message="must be Responses for Codex"
-// +kubebuilder:validation:XValidation:rule="!has(self.model) || !has(self.model.platform) || !has(self.agent) || !has(self.agent.acp)",fieldPath=".model.platform",message="is not for an ACP agent: leave model out, and configure the agent through env"
+// +kubebuilder:validation:XValidation:rule="!has(self.agent) || !has(self.agent.acp) || !has(self.agent.acp.preset) || !has(self.model) || self.agent.acp.preset in ['OpenCode', self.model.provider == 'Anthropic' ? 'ClaudeCode' : self.model.provider == 'OpenAI' ? 'Codex' : 'Gemini']",fieldPath=".model.provider",message="must be Anthropic for ClaudeCode, OpenAI for Codex, and Google for Gemini"
+// +kubebuilder:validation:XValidation:rule="!has(self.agent) || !has(self.agent.acp) || !has(self.agent.acp.preset) || self.agent.acp.preset != 'Codex' || !has(self.model) || !has(self.model.api) || self.model.api == 'Responses'",fieldPath=".model.api",message="must be Responses for Codex"
+// +kubebuilder:validation:XValidation:rule="!has(self.agent) || !has(self.agent.acp) || !has(self.model) || !has(self.model.platform)",fieldPath=".model.platform",message="is not for an ACP agent: leave model out, and configure the agent through env"
 type Settings struct {
 	// agent picks the kind of agent. Without it, or when empty, the built-in one runs.
 	// +optional

@@ -1083,20 +1083,20 @@ spec:
             - fieldPath: .model.provider
               message: must be Anthropic for ClaudeCode, OpenAI for Codex, and Google
                 for Gemini
-              rule: '!has(self.model) || !has(self.agent) || !has(self.agent.acp)
-                || !has(self.agent.acp.preset) || self.agent.acp.preset in [''OpenCode'',
-                self.model.provider == ''Anthropic'' ? ''ClaudeCode'' : self.model.provider
-                == ''OpenAI'' ? ''Codex'' : ''Gemini'']'
+              rule: '!has(self.agent) || !has(self.agent.acp) || !has(self.agent.acp.preset)
+                || !has(self.model) || self.agent.acp.preset in [''OpenCode'', self.model.provider
+                == ''Anthropic'' ? ''ClaudeCode'' : self.model.provider == ''OpenAI''
+                ? ''Codex'' : ''Gemini'']'
             - fieldPath: .model.api
               message: must be Responses for Codex
-              rule: '!has(self.model) || !has(self.model.api) || self.model.api ==
-                ''Responses'' || !has(self.agent) || !has(self.agent.acp) || !has(self.agent.acp.preset)
-                || self.agent.acp.preset != ''Codex'''
+              rule: '!has(self.agent) || !has(self.agent.acp) || !has(self.agent.acp.preset)
+                || self.agent.acp.preset != ''Codex'' || !has(self.model) || !has(self.model.api)
+                || self.model.api == ''Responses'''
             - fieldPath: .model.platform
               message: 'is not for an ACP agent: leave model out, and configure the
                 agent through env'
-              rule: '!has(self.model) || !has(self.model.platform) || !has(self.agent)
-                || !has(self.agent.acp)'
+              rule: '!has(self.agent) || !has(self.agent.acp) || !has(self.model)
+                || !has(self.model.platform)'
           status:
             description: status says whether runs can use the template.
             properties:
