@@ -87,6 +87,7 @@ type Runs struct {
 	// deletedMessages holds each sentKey whose message is gone, and inboxes the inputNumbers of an inboxKey.
 	deletedMessages, inboxes *lru.Cache
 	warmChoices              warmChoices
+	wakes                    wakeWrites
 	// podChanges tells of each change of a warm pod, by its UID.
 	podChanges live.Topic[struct{}]
 }
@@ -176,6 +177,10 @@ func (r *Runs) writeStatus(ctx context.Context, node *agentrun.Node, plan agentr
 		return nil
 	}
 	before := node.Run
+	if agentrun.IsWaking(&plan.Status) && !agentrun.IsWaking(&before.Status) {
+		r.wakes.begin()
+		defer r.wakes.end()
+	}
 	// The API server ignores the spec here, so the prompt need not travel.
 	after := &v1.AgentRun{
 		ObjectMeta: metav1.ObjectMeta{Namespace: before.Namespace, Name: before.Name, UID: before.UID, ResourceVersion: before.ResourceVersion},

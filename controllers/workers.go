@@ -57,6 +57,10 @@ func (r *Runs) Family(ctx context.Context, worker agentrun.Worker) (*agentrun.No
 
 // Report applies what a worker did, and returns the run as it is then stored.
 func (r *Runs) Report(ctx context.Context, worker agentrun.Worker, report agentrun.Report) (*agentrun.Node, agentrun.Plan, error) {
+	// The agent is at work already, and does not wait for this.
+	if own, ok := report.(agentrun.WorkerReport); ok && own.GetTurnTaken() != nil {
+		r.wakes.giveWay(ctx)
+	}
 	step, err := r.advance(ctx, worker.Run, callerFacts{worker: &worker, report: report})
 	if err == nil && !step.StatusChanged {
 		// A report changes nothing if it is a repeat, or if the cached run is too old to have
