@@ -249,3 +249,24 @@ func TestARunsPageShowsWhoCostAndPullRequestAndNoModelThatIsNotUsed(t *testing.T
 		}
 	}
 }
+
+func TestAPagesFirstFrameHasAllThatItWatches(t *testing.T) {
+	in := func(namespace string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: namespace, Name: "of-" + namespace}
+	}
+	s := newSite(t, &v1.AgentTemplate{ObjectMeta: in("shop")}, &v1.AgentTemplate{ObjectMeta: in("web")},
+		&v1.AgentBudget{ObjectMeta: in("shop")}, &v1.AgentTrigger{ObjectMeta: in("shop")})
+	for path, parts := range map[string][]string{
+		"/new":                 {`id="namespace-web"`, "template-of-shop"},
+		"/new?namespace=web":   {`id="namespace-shop"`, "template-of-web"},
+		"/usage?namespace=web": {`id="namespace-shop"`},
+		"/triggers":            {"of-shop"},
+	} {
+		html := s.page(path, "<main")
+		for _, part := range parts {
+			if !strings.Contains(html, part) {
+				t.Errorf("the first frame of %s lacks %s:\n%s", path, part, html)
+			}
+		}
+	}
+}

@@ -14,12 +14,16 @@ type layout struct {
 	Lost    error
 }
 
+// lost returns why the cluster is out of reach, if it is.
+func (v *visit) lost() error {
+	return cmp.Or(v.Board.Lost(), v.probe.check(v.ctx, v.Cluster, cmp.Or(v.Namespace, "default")))
+}
+
 // surround puts what every page has around one page's content.
-func (v *visit) surround(c content) (title string, whole template.HTML) {
+func (v *visit) surround(c content, lost error) (title string, whole template.HTML) {
 	waiting := v.Board.Waiting()
 	if title = c.Title + " · agentrun"; waiting > 0 {
 		title = fmt.Sprintf("(%d) %s", waiting, title)
 	}
-	lost := cmp.Or(v.Board.Lost(), v.probe.check(v.ctx, v.Cluster, cmp.Or(v.Namespace, "default")))
 	return title, render("layout", layout{c, v.Context, v.Namespace, waiting, lost})
 }

@@ -44,6 +44,8 @@ type visit struct {
 	ctx     context.Context
 	request *http.Request
 	news    chan func()
+	// unanswered counts the page's watches that have neither listed their objects nor failed.
+	unanswered int
 }
 
 // tell has a change made by the goroutine that renders, and then shown.
@@ -77,14 +79,19 @@ func (v *visit) show(render page, socket *websocket.Conn) {
 	var frames pace
 	for v.ctx.Err() == nil {
 		changed, began := v.Board.Changed(), time.Now()
-		content := render(began)
-		title, whole := v.surround(content)
-		patches := content.patches
-		if whole != shown {
-			patches, shown = append([]patch{{Target: "app", HTML: whole}}, patches...), whole
+		var next frame
+		// Half a page would take options out of the browser's lists, and with them what the user has chosen.
+		// A lost cluster may never answer, though, and the page has to say so.
+		if lost := v.lost(); v.unanswered == 0 || lost != nil {
+			content := render(began)
+			title, whole := v.surround(content, lost)
+			next = frame{title, content.patches}
+			if whole != shown {
+				next.Patches, shown = append([]patch{{Target: "app", HTML: whole}}, next.Patches...), whole
+			}
 		}
-		if len(patches) > 0 || began.Unix() != sent.Unix() {
-			if sent = began; socket.WriteJSON(frame{title, patches}) != nil {
+		if len(next.Patches) > 0 || began.Unix() != sent.Unix() {
+			if sent = began; socket.WriteJSON(next) != nil {
 				return
 			}
 		}

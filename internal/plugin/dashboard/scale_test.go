@@ -66,9 +66,9 @@ func BenchmarkFrame(b *testing.B) {
 			v.request.SetPathValue("namespace", "ns")
 			v.request.SetPathValue("name", c.run)
 			page := pages[c.pattern](v)
-			v.surround(page(time.Now()))
+			v.surround(page(time.Now()), nil)
 			for b.Loop() {
-				v.surround(page(time.Now()))
+				v.surround(page(time.Now()), nil)
 			}
 		})
 	}

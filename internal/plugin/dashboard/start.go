@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -27,19 +26,17 @@ type startPage struct {
 
 func newStartPage(v *visit) page {
 	templates := watch(v, follow.Templates(v.Cluster, client.InNamespace(v.Namespace)))
+	// offered is the namespace of an address that names none. It stays, whichever others come and go.
+	var offered string
 	return func(time.Time) content {
-		p := startPage{scope: v.scopeAmong(namespacesOf(templates.Items))}
-		if p.Namespace == "" && len(p.Namespaces) > 0 {
-			p.Namespace = p.Namespaces[0]
+		namespaces := namespacesOf(templates.Items)
+		if offered == "" && len(namespaces) > 0 {
+			offered = namespaces[0]
 		}
+		p := startPage{scope: v.scopeAmong(namespaces, offered)}
 		p.Templates = templates.within(p.Namespace)
 		return content{Title: "New run", Section: "new", Body: render("start", p)}
 	}
-}
-
-// HasDefault reports whether a run that names no template gets one.
-func (p startPage) HasDefault() bool {
-	return slices.ContainsFunc(p.Templates.Items, func(template *v1.AgentTemplate) bool { return template.Name == v1.DefaultTemplateName })
 }
 
 func (d *Dashboard) startRun(ctx context.Context, form submission) (outcome, error) {

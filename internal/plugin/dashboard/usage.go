@@ -49,7 +49,7 @@ type budgetView struct {
 }
 
 func newUsagePage(v *visit) page {
-	budgets, namespace := watch(v, follow.Budgets(v.Cluster, client.InNamespace(v.Namespace))), v.scopeAmong(nil).Namespace
+	budgets, namespace := watch(v, follow.Budgets(v.Cluster, client.InNamespace(v.Namespace))), v.scopeAmong(nil, "").Namespace
 	groups := []string{"day", "user", "model"}
 	if namespace == "" {
 		groups = append(groups, "namespace")
@@ -65,7 +65,7 @@ func newUsagePage(v *visit) page {
 		})
 	}, usageInterval)
 	return func(now time.Time) content {
-		p := usagePage{scope: v.scopeAmong(append(namespacesOf(budgets.Items), namespacesOf(v.Board.All())...)), Budgets: budgets.within(namespace), Lost: lost}
+		p := usagePage{scope: v.scopeAmong(append(namespacesOf(budgets.Items), namespacesOf(v.Board.All())...), ""), Budgets: budgets.within(namespace), Lost: lost}
 		for _, budget := range p.Budgets.Items {
 			p.Meters = append(p.Meters, budgetView{budget, usagechart.Meters(budget)})
 		}

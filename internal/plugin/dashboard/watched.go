@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,15 +21,17 @@ type watched[T client.Object] struct {
 // watch follows a query for as long as the visit lasts.
 func watch[T client.Object](v *visit, query follow.Query[T]) *watched[T] {
 	w := &watched[T]{}
+	v.unanswered++
+	answered := sync.OnceFunc(func() { v.unanswered-- })
 	go persist(v.ctx, func() error {
 		return query.Snapshots(v.ctx, maxRest, func(all []T) error {
 			slices.SortFunc(all, func(a, b T) int {
 				return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 			})
-			v.tell(v.ctx, func() { *w = watched[T]{Items: all, Read: true} })
+			v.tell(v.ctx, func() { *w = watched[T]{Items: all, Read: true}; answered() })
 			return nil
 		})
-	}, func(err error) { v.tell(v.ctx, func() { w.Lost = err }) })
+	}, func(err error) { v.tell(v.ctx, func() { w.Lost = err; answered() }) })
 	return w
 }
 
@@ -52,8 +55,9 @@ type scope struct {
 	Namespaces []string
 }
 
-func (v *visit) scopeAmong(namespaces []string) scope {
-	s := scope{Namespace: cmp.Or(v.Namespace, v.request.URL.Query().Get("namespace"))}
+// scopeAmong takes the namespace from the dashboard, or else from the address, or else the fallback.
+func (v *visit) scopeAmong(namespaces []string, fallback string) scope {
+	s := scope{Namespace: cmp.Or(v.Namespace, v.request.URL.Query().Get("namespace"), fallback)}
 	if v.Namespace == "" {
 		if s.Namespace != "" {
 			namespaces = append(namespaces, s.Namespace)

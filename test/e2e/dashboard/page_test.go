@@ -175,6 +175,13 @@ func (p *page) click(selector string) {
 	p.check(p.tab.Click(p.ctx, x, y, 1))
 }
 
+// choice is an expression that picks an option of a list, which no browser lets a driver click.
+func choice(selector, value string) string {
+	return fmt.Sprintf(`(e => (e.value = %q) === e.value && e.dispatchEvent(new Event("input", {bubbles: true})))(document.querySelector(%q))`, value, selector)
+}
+
+func (p *page) choose(selector, value string) { p.t.Helper(); p.holds(choice(selector, value)) }
+
 // clickOnChange is an expression that has the page click at a place as soon as a card has left the inbox.
 func clickOnChange(x, y float64) string {
 	return fmt.Sprintf(`new MutationObserver((_, observer) => {

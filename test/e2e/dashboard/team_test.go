@@ -18,12 +18,6 @@ import (
 	"agentrun.dev/agentrun/test/story"
 )
 
-// choose picks an option of a list, which no browser lets a driver click.
-func (p *page) choose(selector, value string) {
-	p.t.Helper()
-	p.holds(fmt.Sprintf(`(e => (e.value = %q) === e.value && e.dispatchEvent(new Event("input", {bubbles: true})))(document.querySelector(%q))`, value, selector))
-}
-
 // There is one price list, so no other test of this package may set prices.
 func TestCostIsShownForARunItsTreeAndAgainstBudgets(t *testing.T) {
 	t.Parallel()

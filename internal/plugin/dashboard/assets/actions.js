@@ -12,6 +12,7 @@ const sending = new Set();
 // Returns the address to go to next, if the action has one.
 export async function submitAction(form, button) {
   if (sending.has(form.id)) return toast("Still sending. Try again in a moment.", "pending");
+  if (isForAnotherNamespace(form)) return toast("Not sent: the namespace that you chose is still being read. Check the form, and send again.", "failed");
   const body = new FormData(form, button);
   const field = form.elements.text;
   const text = field?.value ?? "";
@@ -54,6 +55,12 @@ export async function submitAction(form, button) {
     submitted.delete(current);
   } else if (current && current !== field && current.value === text) current.value = "";
   return done ? response.headers.get("Location") : null;
+}
+
+// For a moment after a namespace is chosen, the page still holds the form of the one before.
+function isForAnotherNamespace({ dataset: { namespace } }) {
+  const chosen = document.getElementById("namespace");
+  return namespace && chosen && chosen.value !== namespace;
 }
 
 function warnOfChange(form, draft) {
