@@ -17,6 +17,9 @@ var acpFolders = []string{
 
 // restoreOverlay puts back what the agent made in ignored paths and its home, and tells it what is gone.
 func (w *worker) restoreOverlay(ctx context.Context) error {
+	if w.InPlace {
+		return nil
+	}
 	var skip []string
 	if acp := w.config.GetAcp(); acp != nil {
 		skip = slices.Concat(acpFolders, acp.GetSessionPaths())

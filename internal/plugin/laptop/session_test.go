@@ -99,6 +99,9 @@ func TestAPausedTurnIsActiveAndAnInterruptedOneIsNot(t *testing.T) {
 	}
 	s.Say("Something else.")
 	s.wantLastRead("Something else.")
+	if told := ms.JSON(s.Pause()); strings.Contains(told, "pod.") {
+		t.Errorf("an agent on a laptop was told of a pod: %s", told)
+	}
 }
 
 func TestASessionThatCannotBeStoredSaysSo(t *testing.T) {
