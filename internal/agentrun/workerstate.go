@@ -45,7 +45,7 @@ func (w Worker) execution(run *v1.AgentRun) *v1.Execution {
 // State tells the worker what to do.
 func (w Worker) State(run *v1.AgentRun) *pb.RunState {
 	status := &run.Status
-	state := &pb.RunState{Version: Version(run), Mode: pb.RunState_MODE_EXIT, Description: describe(status)}
+	state := &pb.RunState{Version: Version(run), Mode: pb.RunState_MODE_EXIT, Description: describe(status), InputsAccepted: status.Ledger.Inbox.Accepted}
 	if w.Serves(run) {
 		state.Mode, state.StoreFirst = workerMode(status), IsStoring(run)
 	}

@@ -19,6 +19,8 @@ type feed struct {
 	mu     sync.Mutex
 	state  *pb.RunState
 	inputs []*pb.Input
+	// arrived is the number of the latest input, even if that has been taken.
+	arrived int64
 	// changed is closed and replaced whenever something arrives.
 	changed chan struct{}
 }
@@ -31,7 +33,9 @@ func newFeed(log *podlog.Log, exit, storeAndExit func()) *feed {
 func (f *feed) receive(state *pb.RunState, inputs ...*pb.Input) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.inputs = append(f.inputs, inputs...)
+	for _, input := range inputs {
+		f.inputs, f.arrived = append(f.inputs, input), input.GetNumber()
+	}
 	if state != nil && state.GetVersion() >= f.state.GetVersion() {
 		if text := state.GetDescription(); text != "" && text != f.state.GetDescription() {
 			f.log.Printf("status: %s", text)
@@ -74,7 +78,7 @@ func (f *feed) awaitInput(ctx context.Context, number int64) error {
 	return f.awaitState(ctx, func(*pb.RunState) bool {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		return len(f.inputs) > 0 && f.inputs[len(f.inputs)-1].GetNumber() >= number
+		return f.arrived >= number
 	})
 }
 

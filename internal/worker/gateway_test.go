@@ -99,7 +99,7 @@ func (g *gateway) await(ctx context.Context, condition func() bool) error {
 func (g *gateway) setMode(mode pb.RunState_Mode) {
 	g.state = proto.CloneOf(g.state)
 	g.state.Version++
-	g.state.Mode, g.state.Budgeted = mode, g.budgeted
+	g.state.Mode, g.state.Budgeted, g.state.InputsAccepted = mode, g.budgeted, int64(len(g.inbox))
 }
 
 // accept adds an input to the inbox, and wakes a run that is at rest.

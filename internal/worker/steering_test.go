@@ -79,3 +79,26 @@ func TestASuccessNeedsAnOutputThatMatches(t *testing.T) {
 		contains(t, "the ending", ending.GetFinished().GetOutput()+ending.GetFinished().GetSummary()+ending.GetStopped().GetText(), want)
 	}
 }
+
+func TestAResumedTurnReadsWhatWasSentWhileItHadNoWorker(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, func(ctx context.Context, turn agent.Turn, _ string) (*pb.TurnEnded, error) {
+		err := turn.BeforeModelCall(ctx)
+		return stopped(turn.Inputs()[len(turn.Inputs())-1].GetText()), err
+	}).tell(pb.Input_KIND_PROMPT, "go")
+	r.edit(r.advance)
+	r.store(&pb.Entry{Kind: &pb.Entry_TurnStarted{TurnStarted: &pb.TurnStarted{Number: 1}}}, &pb.Entry{Kind: &pb.Entry_Input{Input: r.inbox[0]}})
+	r.tell(pb.Input_KIND_USER, "do not push")
+	// The inputs are late: the first connection after the end of set-up fails too.
+	late := true
+	r.before = func(call string) error {
+		if call == "Watch" && late {
+			late = len(r.reports) == 0
+			return refusal(connect.CodeUnavailable, "not yet")
+		}
+		return nil
+	}
+	r.start()
+	equal(t, "the last input that the agent read", r.lastEnding().GetStopped().GetText(), "do not push")
+	equal(t, "the turn in which it did", r.lastEnding().GetNumber(), 1)
+}

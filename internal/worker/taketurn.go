@@ -85,9 +85,10 @@ func (w *worker) runAgent(executionCtx, stateCtx context.Context, state *pb.RunS
 	return err == nil, err
 }
 
-// awaitInputs reports whether the inputs that a turn begins with arrived in time.
+// awaitInputs reports whether the inputs that state tells of arrived in time. They include any that came
+// while the turn had no worker, which the agent must read before it acts again.
 func (w *worker) awaitInputs(ctx context.Context, state *pb.RunState) bool {
-	last := state.GetTurnInputsThrough()
+	last := state.GetInputsAccepted()
 	return w.journal.Summary().InputsThrough >= last || w.feed.awaitInput(ctx, last) == nil
 }
 

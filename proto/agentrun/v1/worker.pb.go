@@ -619,6 +619,8 @@ type RunState struct {
 	Turn int32 `protobuf:"varint,3,opt,name=turn,proto3" json:"turn,omitempty"`
 	// That turn begins with the inputs up to this number.
 	TurnInputsThrough int64 `protobuf:"varint,4,opt,name=turn_inputs_through,json=turnInputsThrough,proto3" json:"turn_inputs_through,omitempty"`
+	// The run has accepted the inputs up to this number. Watch brings them, perhaps after a report's answer has told of them.
+	InputsAccepted int64 `protobuf:"varint,7,opt,name=inputs_accepted,json=inputsAccepted,proto3" json:"inputs_accepted,omitempty"`
 	// The watchdog began that turn, so an open wait gets WaitForEventsResult.
 	TimedOut bool `protobuf:"varint,5,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
 	// The phase and its detail, for the worker's log.
@@ -687,6 +689,13 @@ func (x *RunState) GetTurn() int32 {
 func (x *RunState) GetTurnInputsThrough() int64 {
 	if x != nil {
 		return x.TurnInputsThrough
+	}
+	return 0
+}
+
+func (x *RunState) GetInputsAccepted() int64 {
+	if x != nil {
+		return x.InputsAccepted
 	}
 	return 0
 }
@@ -2322,12 +2331,13 @@ const file_agentrun_v1_worker_proto_rawDesc = "" +
 	"\rWatchResponse\x12*\n" +
 	"\x06inputs\x18\x01 \x03(\v2\x12.agentrun.v1.InputR\x06inputs\x12+\n" +
 	"\x05state\x18\x02 \x01(\v2\x15.agentrun.v1.RunStateR\x05state\x12%\n" +
-	"\x0eviewer_arrived\x18\x03 \x01(\bR\rviewerArrived\"\xbb\x03\n" +
+	"\x0eviewer_arrived\x18\x03 \x01(\bR\rviewerArrived\"\xe4\x03\n" +
 	"\bRunState\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12.\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x1a.agentrun.v1.RunState.ModeR\x04mode\x12\x12\n" +
 	"\x04turn\x18\x03 \x01(\x05R\x04turn\x12.\n" +
-	"\x13turn_inputs_through\x18\x04 \x01(\x03R\x11turnInputsThrough\x12\x1b\n" +
+	"\x13turn_inputs_through\x18\x04 \x01(\x03R\x11turnInputsThrough\x12'\n" +
+	"\x0finputs_accepted\x18\a \x01(\x03R\x0einputsAccepted\x12\x1b\n" +
 	"\ttimed_out\x18\x05 \x01(\bR\btimedOut\x12 \n" +
 	"\vdescription\x18\x06 \x01(\tR\vdescription\x12'\n" +
 	"\x0fawaits_approval\x18\n" +
