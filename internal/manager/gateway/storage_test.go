@@ -134,7 +134,11 @@ func TestWatching(t *testing.T) {
 			b.require(len(next(b, stream).GetInputs()) == 0, stream.Msg())
 			b.Cancel("p", v1.CancelSelf)
 			b.manager.Settle()
-			b.require(!stream.Receive(), stream.Msg())
+			// The stream may have seen the run while its worker still had time to store its files.
+			if stream.Receive() {
+				b.require(stream.Msg().GetState().GetStoreFirst(), stream.Msg())
+				b.require(!stream.Receive(), stream.Msg())
+			}
 			b.refused(stream.Err(), connect.CodePermissionDenied, "")
 		},
 		"more input than one message holds comes in several, before the state": func(b *bench, p *worker) {
