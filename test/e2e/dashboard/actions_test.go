@@ -90,6 +90,16 @@ func TestACallIsDeniedAndTheNextApproved(t *testing.T) {
 	p.click(".composer textarea")
 	p.press("Meanwhile.\r")
 	p.sees(".queued", "Meanwhile.")
+
+	t.Log("Buttons that the user has moved do not rest when the next frame comes.")
+	p.point(`[value="approve"]`)
+	p.holds(`new MutationObserver(() => window.rested = true).observe(document.body, {attributeFilter: ["class"]}) ?? true`)
+	p.resize(narrowWindow, narrowHeight)
+	p.holds(`(JSON.parse = (real => text => (window.heard = true, real(text)))(JSON.parse), true)`)
+	p.holds(`window.heard === true`)
+	if await(p, "an answer", `!!window.rested`, func(bool) bool { return true }) {
+		t.Fatal("the buttons rested")
+	}
 	p.looksRight("approval")
 	p.click(`[value="approve"]`)
 	p.sees("#status", "Success")

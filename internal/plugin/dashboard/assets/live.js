@@ -4,7 +4,7 @@ import { showFilter } from "./filters.js";
 import { morph } from "./morph.js";
 import { rememberScroll } from "./scroll.js";
 import { request, token } from "./session.js";
-import { settleButtons } from "./settle.js";
+import { rememberButtons } from "./settle.js";
 
 const retryDelay = 1000;
 // The server sends a frame each second, so this much silence means that the way to it is dead.
@@ -46,6 +46,7 @@ export function follow({ stay = false, returning = false } = {}) {
 }
 
 function showBanner(shown) {
+  const settleButtons = rememberButtons();
   for (const id of ["offline", "signed-out"]) document.getElementById(id).hidden = id !== shown;
   settleButtons();
 }
@@ -53,6 +54,7 @@ function showBanner(shown) {
 function show({ title, patches }, arriving, returning) {
   const restoreScroll = rememberScroll(arriving, returning);
   const restoreTyping = rememberTyping(arriving);
+  const settleButtons = rememberButtons();
   document.title = title;
   for (const { target, html, partial } of patches) {
     const element = document.getElementById(target);

@@ -4,17 +4,20 @@ const guarded = ".approval button, .need button";
 // Longer than a double click, and than it takes to notice a change.
 const settleTime = 800;
 
-let places = "";
 let timer;
 
-// Called after each change of the page. Buttons rest whenever one has come, gone or moved.
-export function settleButtons() {
-  const before = places;
-  places = [...document.querySelectorAll(guarded)].map(({ form }) => `${form.id}@${form.offsetTop}`).join();
-  if (places === before) return;
-  document.body.classList.add("settling");
-  clearTimeout(timer);
-  timer = setTimeout(() => document.body.classList.remove("settling"), settleTime);
+const places = () => [...document.querySelectorAll(guarded)].map(({ form }) => `${form.id}@${form.offsetTop}`).join();
+
+// Returns what to call once the page has changed. Buttons rest if that change has brought, taken or moved one.
+// A move that the user makes, as by resizing the window, is no surprise and does not count.
+export function rememberButtons() {
+  const before = places();
+  return () => {
+    if (places() === before) return;
+    document.body.classList.add("settling");
+    clearTimeout(timer);
+    timer = setTimeout(() => document.body.classList.remove("settling"), settleTime);
+  };
 }
 
 addEventListener("click", (event) => {
