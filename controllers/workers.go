@@ -3,13 +3,18 @@ package controllers
 import (
 	"context"
 	"errors"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/agentrun"
+	"agentrun.dev/agentrun/internal/system/grace"
 )
+
+// reportGrace is how long a report goes on after its worker has hung up.
+const reportGrace = 10 * time.Second
 
 // Authorize returns the run that a worker serves, or agentrun.ErrNotCurrent.
 func (r *Runs) Authorize(ctx context.Context, worker agentrun.Worker) (*v1.AgentRun, error) {
@@ -61,6 +66,10 @@ func (r *Runs) Report(ctx context.Context, worker agentrun.Worker, report agentr
 	if own, ok := report.(agentrun.WorkerReport); ok && own.GetTurnTaken() != nil {
 		r.wakes.giveWay(ctx)
 	}
+	// A worker's watch may tell it of its ending before the API server has answered the write. If its
+	// exit cut the write off, the status would be stored without its Events, metrics and spans.
+	ctx, cancel := grace.Outlive(ctx, reportGrace, context.Canceled)
+	defer cancel()
 	step, err := r.advance(ctx, worker.Run, callerFacts{worker: &worker, report: report})
 	if err == nil && !step.StatusChanged {
 		// A report changes nothing if it is a repeat, or if the cached run is too old to have

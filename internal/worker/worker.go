@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentrun.dev/agentrun/internal/secret"
+	"agentrun.dev/agentrun/internal/system/grace"
 	"agentrun.dev/agentrun/internal/worker/agent"
 	"agentrun.dev/agentrun/internal/worker/client"
 	"agentrun.dev/agentrun/internal/worker/gitproxy"
@@ -95,7 +96,7 @@ type worker struct {
 func Run(ctx context.Context, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	graceCtx, cancel := outlive(ctx, options.Grace)
+	graceCtx, cancel := grace.Outlive(ctx, options.Grace, errGraceOver)
 	defer cancel()
 	executionCtx, end := context.WithCancelCause(graceCtx)
 
@@ -145,14 +146,4 @@ func (w *worker) execute(executionCtx, signalCtx context.Context) error {
 // keepRunning starts a task without which the execution cannot go on.
 func (w *worker) keepRunning(task func() error) {
 	w.background.Go(func() { w.end(task()) })
-}
-
-// outlive returns a context that ends some time after ctx does.
-func outlive(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(by, func() { cancel(errGraceOver) }) })
-	return longer, func() {
-		stop()
-		cancel(nil)
-	}
 }

@@ -85,7 +85,10 @@ func (c *Cluster) verbs(view objects, around func(write func() error) error) int
 		defer c.mu.Unlock()
 		return call()
 	}
-	write := func(call func() error) error { return around(func() error { return locked(call) }) }
+	// A caller that gives up never learns that its write was made.
+	write := func(ctx context.Context, call func() error) error {
+		return cmp.Or(around(func() error { return locked(call) }), ctx.Err())
+	}
 	return interceptor.Funcs{
 		Get: func(_ context.Context, _ client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 			return locked(func() error { return view.get(key, into) })
@@ -93,24 +96,24 @@ func (c *Cluster) verbs(view objects, around func(write func() error) error) int
 		List: func(_ context.Context, _ client.WithWatch, into client.ObjectList, options ...client.ListOption) error {
 			return locked(func() error { return view.list(into, (&client.ListOptions{}).ApplyOptions(options)) })
 		},
-		Create: func(_ context.Context, _ client.WithWatch, object client.Object, _ ...client.CreateOption) error {
+		Create: func(ctx context.Context, _ client.WithWatch, object client.Object, _ ...client.CreateOption) error {
 			if review, ok := object.(*authenticationv1.TokenReview); ok {
 				return locked(func() error { review.Status = c.tokens[review.Spec.Token]; return nil })
 			}
-			return write(func() error { return c.create(object) })
+			return write(ctx, func() error { return c.create(object) })
 		},
-		Update: func(_ context.Context, _ client.WithWatch, object client.Object, _ ...client.UpdateOption) error {
-			return write(func() error { return c.update(object, "Spec") })
+		Update: func(ctx context.Context, _ client.WithWatch, object client.Object, _ ...client.UpdateOption) error {
+			return write(ctx, func() error { return c.update(object, "Spec") })
 		},
 		// The manager patches only metadata.
-		Patch: func(_ context.Context, _ client.WithWatch, object client.Object, _ client.Patch, _ ...client.PatchOption) error {
-			return write(func() error { return c.update(object, "ObjectMeta") })
+		Patch: func(ctx context.Context, _ client.WithWatch, object client.Object, _ client.Patch, _ ...client.PatchOption) error {
+			return write(ctx, func() error { return c.update(object, "ObjectMeta") })
 		},
-		SubResourceUpdate: func(_ context.Context, _ client.Client, _ string, object client.Object, _ ...client.SubResourceUpdateOption) error {
-			return write(func() error { return c.update(object, "Status") })
+		SubResourceUpdate: func(ctx context.Context, _ client.Client, _ string, object client.Object, _ ...client.SubResourceUpdateOption) error {
+			return write(ctx, func() error { return c.update(object, "Status") })
 		},
-		Delete: func(_ context.Context, _ client.WithWatch, object client.Object, options ...client.DeleteOption) error {
-			return write(func() error { return c.delete(object, (&client.DeleteOptions{}).ApplyOptions(options)) })
+		Delete: func(ctx context.Context, _ client.WithWatch, object client.Object, options ...client.DeleteOption) error {
+			return write(ctx, func() error { return c.delete(object, (&client.DeleteOptions{}).ApplyOptions(options)) })
 		},
 	}
 }
