@@ -99,11 +99,8 @@ func (s service) send(ctx context.Context, stream *connect.ServerStream[pb.Watch
 	if inbox := run.Status.Ledger.Inbox; inbox.Accepted > after {
 		var err error
 		if inputs, err = s.Store.Inputs(ctx, store.OwnerOf(run), inbox, after); err != nil {
-			if state.GetTurnInputsThrough() > after {
-				// The worker takes the turn up without them, or the store's fault would be its own.
-				return cmp.Or(stream.Send(&pb.WatchResponse{State: state}), err)
-			}
-			return err
+			// The worker takes the turn up without them, or the store's fault would be its own.
+			return cmp.Or(stream.Send(&pb.WatchResponse{State: state}), err)
 		}
 	}
 	for ; len(inputs) > inputsPerMessage; inputs = inputs[inputsPerMessage:] {

@@ -120,8 +120,8 @@ func (c *Client) Watch(ctx context.Context, afterInput int64, receive func(*pb.W
 			for _, input := range response.GetInputs() {
 				afterInput = max(afterInput, input.GetNumber())
 			}
-			// A turn comes without its inputs while the gateway cannot read them from the store.
-			if response.GetState().GetTurnInputsThrough() > afterInput {
+			// A state comes without its inputs while the gateway cannot read them from the store.
+			if response.GetState().GetInputsAccepted() > afterInput {
 				c.store.add(attempts)
 			} else {
 				c.store.remove(attempts)
