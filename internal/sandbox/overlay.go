@@ -8,9 +8,9 @@ import (
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
 )
 
-func (s *sandbox) restoreOverlay(ctx context.Context, skip []string) ([]string, error) {
+func (s *sandbox) restoreOverlay(ctx context.Context, skip []string) (sandboxapi.RestoredOverlay, error) {
 	missing, err := s.files().RestoreOverlay(ctx, s.Home, skip)
-	return missing, withReason(err)
+	return sandboxapi.RestoredOverlay{InPlace: s.InPlace, Missing: missing}, withReason(err)
 }
 
 func (s *sandbox) saveOverlay(ctx context.Context, _ sandboxapi.None) (sandboxapi.None, error) {

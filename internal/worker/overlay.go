@@ -17,26 +17,23 @@ var acpFolders = []string{
 
 // restoreOverlay puts back what the agent made in ignored paths and its home, and tells it what is gone.
 func (w *worker) restoreOverlay(ctx context.Context) error {
-	if w.InPlace {
-		return nil
-	}
 	var skip []string
 	if acp := w.config.GetAcp(); acp != nil {
 		skip = slices.Concat(acpFolders, acp.GetSessionPaths())
 	}
-	missing, err := sandboxapi.RestoreOverlay.Call(ctx, w.sandboxes.Agent, skip)
+	restored, err := sandboxapi.RestoreOverlay.Call(ctx, w.sandboxes.Agent, skip)
 	if err != nil {
 		return workspaceError(err)
 	}
 	var text []string
-	if w.journal.Summary().Turn > 0 {
+	if w.journal.Summary().Turn > 0 && !restored.InPlace {
 		text = append(text, "You are in a new pod. The processes that you started are gone, and so are /tmp and ~/.cache. The workspace and the rest of your home were restored.")
 		if w.config.GetPreviousLoss() != "" {
 			text = append(text, "Your latest changes to your home and to files that git ignores may be missing.")
 		}
 	}
-	if len(missing) > 0 {
-		text = append(text, "These were not kept: "+strings.Join(missing, ", ")+".")
+	if len(restored.Missing) > 0 {
+		text = append(text, "These were not kept: "+strings.Join(restored.Missing, ", ")+".")
 	}
 	if len(text) > 0 {
 		w.record(noteForModel(strings.Join(text, " ")))

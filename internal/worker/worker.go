@@ -30,8 +30,6 @@ type Options struct {
 	IdleOnComplete time.Duration
 	// SkipInitialTurn says that the run may have no turn due.
 	SkipInitialTurn bool
-	// InPlace says that the worker runs on the user's machine, where files and home outlast it.
-	InPlace bool
 	// Warm says that the worker prepares first, and then waits for a run to take its pod.
 	Warm bool
 	// Prompt, unless blank, is sent to the run as its prompt.

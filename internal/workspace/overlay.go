@@ -12,6 +12,9 @@ import (
 // from the paths in skip. It must follow set-up directly, whose files are never stored. It
 // returns what was not kept, in words for the agent.
 func (w *Workspace) RestoreOverlay(ctx context.Context, home string, skip []string) (missing []string, err error) {
+	if w.opts.InPlace {
+		return nil, nil
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	options := w.overlayOptions(home)

@@ -123,7 +123,7 @@ func (s *Session) runWorker() error {
 	return worker.Run(context.Background(), worker.Options{
 		Gateway: client.Over(gateway, "http://laptop", log), Dir: s.options.Dir,
 		Connect:        func(context.Context) (worker.Sandboxes, error) { return worker.Sandboxes{Agent: folder}, nil },
-		IdleOnComplete: math.MaxInt64, SkipInitialTurn: true, InPlace: true, Grace: time.Second, Masker: masker, Log: log,
+		IdleOnComplete: math.MaxInt64, SkipInitialTurn: true, Grace: time.Second, Masker: masker, Log: log,
 		NewAgent: func(ctx context.Context, site worker.Site) (agent.Agent, error) {
 			return builtin.New(ctx, builtin.Options{
 				Config: site.Config, Dir: s.options.Dir, Sandbox: folder, Confines: machine.Machine{Dir: s.options.Dir}.Confines,

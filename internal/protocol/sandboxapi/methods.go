@@ -36,8 +36,8 @@ var (
 	// RestoreInstall stands in for all three. It returns false, with nothing changed, unless RecipeHolds.
 	RestoreInstall = Method[RestoreInstallRequest, bool]{"restore-install"}
 	// RestoreOverlay follows set-up. It puts back the agent's changes to ignored paths and to its
-	// home, apart from the given paths there, and says what was not kept.
-	RestoreOverlay = Method[[]string, []string]{"restore-overlay"}
+	// home, apart from the given paths there.
+	RestoreOverlay = Method[[]string, RestoredOverlay]{"restore-overlay"}
 	// SaveOverlay stores those changes, as part of the next Checkpoint.
 	SaveOverlay = Method[None, None]{"save-overlay"}
 	// Merge brings a child's changes into the workspace.
@@ -110,6 +110,14 @@ type Installed struct {
 	Install Proto[*pb.Install]
 	// NotShared says why other runs cannot use it, if they cannot.
 	NotShared string
+}
+
+// RestoredOverlay says what the agent finds of what it had made.
+type RestoredOverlay struct {
+	// InPlace says that the sandbox is the user's machine, where nothing was lost or had to be put back.
+	InPlace bool
+	// Missing is what was not kept, in words for the agent.
+	Missing []string
 }
 
 // RestoreInstallRequest names the outcome of an install.
