@@ -181,14 +181,13 @@ func (s scene) treeIsOneTrace(root *v1.AgentRun) {
 		"create_agent patient-a > invoke_agent patient-a": 1,
 		"invoke_agent patient-a > chat scripted":          1,
 	}
-	// Turns are read back side by side, so the child's spans may come after the parent's last.
-	s.Eventually("each run's last turn has arrived", func() bool {
-		got := s.collector.outline(root)
-		return got["create_agent patient > invoke_agent patient"] >= 4 && got["create_agent patient-a > invoke_agent patient-a"] >= 1
+	// Spans are made side by side, so none is sure to be the last.
+	var got map[string]int
+	defer func() { s.t.Logf("the trace has %v", got) }()
+	s.Eventually(fmt.Sprint("the trace has ", want), func() bool {
+		got = s.collector.outline(root)
+		return maps.Equal(got, want)
 	})
-	if got := s.collector.outline(root); !maps.Equal(got, want) {
-		s.t.Errorf("the trace has %v, want %v", got, want)
-	}
 	if received := string(s.collector.received()); strings.Contains(received, private) {
 		s.t.Errorf("the spans hold what was said:\n%s", received)
 	}
