@@ -40,8 +40,13 @@ func named(name string) reconcile.Request {
 // report stands in for a run's worker. Nothing is reconciled after it.
 func (s stage) report(name string, report agentrun.Report) {
 	s.t.Helper()
+	s.reportDuring(s.t.Context(), name, report)
+}
+
+func (s stage) reportDuring(call context.Context, name string, report agentrun.Report) {
+	s.t.Helper()
 	pod := s.Pod(name)
-	_, _, err := s.manager.Report(s.t.Context(), agentrun.Worker{Run: named(name).NamespacedName, RunUID: s.Run(name).UID, PodName: pod.Name, PodUID: pod.UID}, report)
+	_, _, err := s.manager.Report(call, agentrun.Worker{Run: named(name).NamespacedName, RunUID: s.Run(name).UID, PodName: pod.Name, PodUID: pod.UID}, report)
 	must(s.t, err)
 }
 

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "agentrun.dev/agentrun/api/v1"
+	"agentrun.dev/agentrun/internal/system/grace"
 )
 
 const (
@@ -71,7 +72,7 @@ func (*Recorder) NeedLeaderElection() bool { return false }
 
 // Start writes until ctx ends, and then for a last moment what is queued.
 func (r *Recorder) Start(ctx context.Context) error {
-	writing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	writing, stop := grace.Outlive(ctx, lastCall, context.Canceled)
 	defer stop()
 	var all sync.WaitGroup
 	for range writers {
@@ -83,7 +84,6 @@ func (r *Recorder) Start(ctx context.Context) error {
 	}
 	<-ctx.Done()
 	r.queue.ShutDown()
-	defer time.AfterFunc(lastCall, stop).Stop()
 	all.Wait()
 	return nil
 }

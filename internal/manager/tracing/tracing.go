@@ -15,6 +15,7 @@ import (
 	v1 "agentrun.dev/agentrun/api/v1"
 	"agentrun.dev/agentrun/internal/manager/metrics"
 	"agentrun.dev/agentrun/internal/manager/store"
+	"agentrun.dev/agentrun/internal/system/grace"
 )
 
 const (
@@ -69,7 +70,7 @@ func (*Tracer) NeedLeaderElection() bool { return false }
 // Start exports until ctx ends, and then for as long as it takes to empty the queue, within limits.
 func (t *Tracer) Start(ctx context.Context) error {
 	provider := newProvider(t.Exporter)
-	flushing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	flushing, giveUp := grace.Outlive(ctx, flushTime, context.Canceled)
 	defer giveUp()
 	var reading sync.WaitGroup
 	for range readers {
@@ -83,8 +84,6 @@ func (t *Tracer) Start(ctx context.Context) error {
 			}
 		})
 	}
-	<-ctx.Done()
-	defer time.AfterFunc(flushTime, giveUp).Stop()
 	reading.Wait()
 	t.report(provider.Shutdown(flushing))
 	return nil
