@@ -111,10 +111,12 @@ func TestOnlyCancelLimitsAndTheTTLMayBeEdited(t *testing.T) {
 			if slices.Contains([]string{"cancel", "limits", "ttlSecondsAfterDone"}, name) {
 				must(t, err)
 			} else {
-				refusedFor(t, err, "spec."+name+": ")
+				refusedFor(t, err, ": spec."+name+": cannot be changed. Create a new run")
 			}
 		}
 	}
+
+	refusedFor(t, n.patch("AgentRun", "with-prompt", "prompt: z, image: z, cancel: Self"), ": spec.image: cannot be changed. spec.prompt: cannot be changed.")
 
 	n.apply("AgentMessage", "hint", "run: p, text: x")
 	must(t, n.patch("AgentMessage", "hint", "run: p, text: x"))

@@ -9,7 +9,10 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$root"
 
-api() { run controller-gen object crd paths=./api/... output:crd:dir=config/crd; }
+api() {
+  run controller-gen object crd paths=./api/... output:crd:dir=config/crd
+  go run ./hack/freeze-spec
+}
 
 proto() {
   local messages services

@@ -50,31 +50,9 @@ type AgentRunList struct {
 	Items           []AgentRun `json:"items"`
 }
 
-// AgentRunSpec says what to run.
+// AgentRunSpec says what to run. hack/freeze-spec adds the rule that keeps it from being edited.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.prompt) ? has(oldSelf.prompt) && self.prompt == oldSelf.prompt : !has(oldSelf.prompt)",fieldPath=".prompt",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.templateName) ? has(oldSelf.templateName) && self.templateName == oldSelf.templateName : !has(oldSelf.templateName)",fieldPath=".templateName",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.parent) ? has(oldSelf.parent) && self.parent == oldSelf.parent : !has(oldSelf.parent)",fieldPath=".parent",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.handoff) ? has(oldSelf.handoff) && self.handoff == oldSelf.handoff : !has(oldSelf.handoff)",fieldPath=".handoff",message="cannot be changed: create a new run"
 // +kubebuilder:validation:XValidation:rule="!has(self.handoff) || !has(self.parent)",fieldPath=".handoff",message="cannot be combined with parent: a child starts from its parent's files"
-// +kubebuilder:validation:XValidation:rule="has(self.agent) ? has(oldSelf.agent) && self.agent == oldSelf.agent : !has(oldSelf.agent)",fieldPath=".agent",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model)",fieldPath=".model",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.instructions) ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions : !has(oldSelf.instructions)",fieldPath=".instructions",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.mcpServers) ? has(oldSelf.mcpServers) && self.mcpServers == oldSelf.mcpServers : !has(oldSelf.mcpServers)",fieldPath=".mcpServers",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.approvals) ? has(oldSelf.approvals) && self.approvals == oldSelf.approvals : !has(oldSelf.approvals)",fieldPath=".approvals",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)",fieldPath=".workspace",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)",fieldPath=".image",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)",fieldPath=".env",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)",fieldPath=".envFrom",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.resources) ? has(oldSelf.resources) && self.resources == oldSelf.resources : !has(oldSelf.resources)",fieldPath=".resources",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.serviceAccountName) ? has(oldSelf.serviceAccountName) && self.serviceAccountName == oldSelf.serviceAccountName : !has(oldSelf.serviceAccountName)",fieldPath=".serviceAccountName",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate : !has(oldSelf.podTemplate)",fieldPath=".podTemplate",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.idleOnCompleteSeconds) ? has(oldSelf.idleOnCompleteSeconds) && self.idleOnCompleteSeconds == oldSelf.idleOnCompleteSeconds : !has(oldSelf.idleOnCompleteSeconds)",fieldPath=".idleOnCompleteSeconds",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.wait) ? has(oldSelf.wait) && self.wait == oldSelf.wait : !has(oldSelf.wait)",fieldPath=".wait",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.network) ? has(oldSelf.network) && self.network == oldSelf.network : !has(oldSelf.network)",fieldPath=".network",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss == oldSelf.onWorkerLoss : !has(oldSelf.onWorkerLoss)",fieldPath=".onWorkerLoss",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)",fieldPath=".files",message="cannot be changed: create a new run"
-// +kubebuilder:validation:XValidation:rule="has(self.outputSchema) ? has(oldSelf.outputSchema) && self.outputSchema == oldSelf.outputSchema : !has(oldSelf.outputSchema)",fieldPath=".outputSchema",message="cannot be changed: create a new run"
 // +kubebuilder:validation:XValidation:rule="!has(self.files) || has(self.prompt) && self.prompt.trim() != \"\"",fieldPath=".files",message="needs a prompt that says what to do with them"
 type AgentRunSpec struct {
 	// prompt is the first turn's input, up to 128 KiB. Without one, or with only

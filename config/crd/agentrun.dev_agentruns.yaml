@@ -1168,98 +1168,10 @@ spec:
                 type: object
             type: object
             x-kubernetes-validations:
-            - fieldPath: .prompt
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.prompt) ? has(oldSelf.prompt) && self.prompt == oldSelf.prompt
-                : !has(oldSelf.prompt)'
-            - fieldPath: .templateName
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.templateName) ? has(oldSelf.templateName) && self.templateName
-                == oldSelf.templateName : !has(oldSelf.templateName)'
-            - fieldPath: .parent
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.parent) ? has(oldSelf.parent) && self.parent == oldSelf.parent
-                : !has(oldSelf.parent)'
-            - fieldPath: .handoff
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.handoff) ? has(oldSelf.handoff) && self.handoff == oldSelf.handoff
-                : !has(oldSelf.handoff)'
             - fieldPath: .handoff
               message: 'cannot be combined with parent: a child starts from its parent''s
                 files'
               rule: '!has(self.handoff) || !has(self.parent)'
-            - fieldPath: .agent
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.agent) ? has(oldSelf.agent) && self.agent == oldSelf.agent
-                : !has(oldSelf.agent)'
-            - fieldPath: .model
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model
-                : !has(oldSelf.model)'
-            - fieldPath: .instructions
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.instructions) ? has(oldSelf.instructions) && self.instructions
-                == oldSelf.instructions : !has(oldSelf.instructions)'
-            - fieldPath: .mcpServers
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.mcpServers) ? has(oldSelf.mcpServers) && self.mcpServers
-                == oldSelf.mcpServers : !has(oldSelf.mcpServers)'
-            - fieldPath: .approvals
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.approvals) ? has(oldSelf.approvals) && self.approvals
-                == oldSelf.approvals : !has(oldSelf.approvals)'
-            - fieldPath: .workspace
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.workspace) ? has(oldSelf.workspace) && self.workspace
-                == oldSelf.workspace : !has(oldSelf.workspace)'
-            - fieldPath: .image
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image
-                : !has(oldSelf.image)'
-            - fieldPath: .env
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env :
-                !has(oldSelf.env)'
-            - fieldPath: .envFrom
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom
-                : !has(oldSelf.envFrom)'
-            - fieldPath: .resources
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.resources) ? has(oldSelf.resources) && self.resources
-                == oldSelf.resources : !has(oldSelf.resources)'
-            - fieldPath: .serviceAccountName
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.serviceAccountName) ? has(oldSelf.serviceAccountName)
-                && self.serviceAccountName == oldSelf.serviceAccountName : !has(oldSelf.serviceAccountName)'
-            - fieldPath: .podTemplate
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate
-                == oldSelf.podTemplate : !has(oldSelf.podTemplate)'
-            - fieldPath: .idleOnCompleteSeconds
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.idleOnCompleteSeconds) ? has(oldSelf.idleOnCompleteSeconds)
-                && self.idleOnCompleteSeconds == oldSelf.idleOnCompleteSeconds : !has(oldSelf.idleOnCompleteSeconds)'
-            - fieldPath: .wait
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.wait) ? has(oldSelf.wait) && self.wait == oldSelf.wait
-                : !has(oldSelf.wait)'
-            - fieldPath: .network
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.network) ? has(oldSelf.network) && self.network == oldSelf.network
-                : !has(oldSelf.network)'
-            - fieldPath: .onWorkerLoss
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss
-                == oldSelf.onWorkerLoss : !has(oldSelf.onWorkerLoss)'
-            - fieldPath: .files
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files
-                : !has(oldSelf.files)'
-            - fieldPath: .outputSchema
-              message: 'cannot be changed: create a new run'
-              rule: 'has(self.outputSchema) ? has(oldSelf.outputSchema) && self.outputSchema
-                == oldSelf.outputSchema : !has(oldSelf.outputSchema)'
             - fieldPath: .files
               message: needs a prompt that says what to do with them
               rule: '!has(self.files) || has(self.prompt) && self.prompt.trim() !=
@@ -1286,6 +1198,90 @@ spec:
                 agent through env'
               rule: '!has(self.agent) || !has(self.agent.acp) || !has(self.model)
                 || !has(self.model.platform)'
+            - messageExpression: '((has(self.agent) ? has(oldSelf.agent) && self.agent
+                == oldSelf.agent : !has(oldSelf.agent)) ? '''' : ''spec.agent: cannot
+                be changed. '') + ((has(self.approvals) ? has(oldSelf.approvals) &&
+                self.approvals == oldSelf.approvals : !has(oldSelf.approvals)) ? ''''
+                : ''spec.approvals: cannot be changed. '') + ((has(self.env) ? has(oldSelf.env)
+                && self.env == oldSelf.env : !has(oldSelf.env)) ? '''' : ''spec.env:
+                cannot be changed. '') + ((has(self.envFrom) ? has(oldSelf.envFrom)
+                && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)) ? ''''
+                : ''spec.envFrom: cannot be changed. '') + ((has(self.files) ? has(oldSelf.files)
+                && self.files == oldSelf.files : !has(oldSelf.files)) ? '''' : ''spec.files:
+                cannot be changed. '') + ((has(self.handoff) ? has(oldSelf.handoff)
+                && self.handoff == oldSelf.handoff : !has(oldSelf.handoff)) ? ''''
+                : ''spec.handoff: cannot be changed. '') + ((has(self.idleOnCompleteSeconds)
+                ? has(oldSelf.idleOnCompleteSeconds) && self.idleOnCompleteSeconds
+                == oldSelf.idleOnCompleteSeconds : !has(oldSelf.idleOnCompleteSeconds))
+                ? '''' : ''spec.idleOnCompleteSeconds: cannot be changed. '') + ((has(self.image)
+                ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image))
+                ? '''' : ''spec.image: cannot be changed. '') + ((has(self.instructions)
+                ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions
+                : !has(oldSelf.instructions)) ? '''' : ''spec.instructions: cannot
+                be changed. '') + ((has(self.mcpServers) ? has(oldSelf.mcpServers)
+                && self.mcpServers == oldSelf.mcpServers : !has(oldSelf.mcpServers))
+                ? '''' : ''spec.mcpServers: cannot be changed. '') + ((has(self.model)
+                ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model))
+                ? '''' : ''spec.model: cannot be changed. '') + ((has(self.network)
+                ? has(oldSelf.network) && self.network == oldSelf.network : !has(oldSelf.network))
+                ? '''' : ''spec.network: cannot be changed. '') + ((has(self.onWorkerLoss)
+                ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss == oldSelf.onWorkerLoss
+                : !has(oldSelf.onWorkerLoss)) ? '''' : ''spec.onWorkerLoss: cannot
+                be changed. '') + ((has(self.outputSchema) ? has(oldSelf.outputSchema)
+                && self.outputSchema == oldSelf.outputSchema : !has(oldSelf.outputSchema))
+                ? '''' : ''spec.outputSchema: cannot be changed. '') + ((has(self.parent)
+                ? has(oldSelf.parent) && self.parent == oldSelf.parent : !has(oldSelf.parent))
+                ? '''' : ''spec.parent: cannot be changed. '') + ((has(self.podTemplate)
+                ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate
+                : !has(oldSelf.podTemplate)) ? '''' : ''spec.podTemplate: cannot be
+                changed. '') + ((has(self.prompt) ? has(oldSelf.prompt) && self.prompt
+                == oldSelf.prompt : !has(oldSelf.prompt)) ? '''' : ''spec.prompt:
+                cannot be changed. '') + ((has(self.resources) ? has(oldSelf.resources)
+                && self.resources == oldSelf.resources : !has(oldSelf.resources))
+                ? '''' : ''spec.resources: cannot be changed. '') + ((has(self.serviceAccountName)
+                ? has(oldSelf.serviceAccountName) && self.serviceAccountName == oldSelf.serviceAccountName
+                : !has(oldSelf.serviceAccountName)) ? '''' : ''spec.serviceAccountName:
+                cannot be changed. '') + ((has(self.templateName) ? has(oldSelf.templateName)
+                && self.templateName == oldSelf.templateName : !has(oldSelf.templateName))
+                ? '''' : ''spec.templateName: cannot be changed. '') + ((has(self.wait)
+                ? has(oldSelf.wait) && self.wait == oldSelf.wait : !has(oldSelf.wait))
+                ? '''' : ''spec.wait: cannot be changed. '') + ((has(self.workspace)
+                ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace :
+                !has(oldSelf.workspace)) ? '''' : ''spec.workspace: cannot be changed.
+                '') + ''Create a new run'''
+              rule: 'self == oldSelf || (has(self.agent) ? has(oldSelf.agent) && self.agent
+                == oldSelf.agent : !has(oldSelf.agent)) && (has(self.approvals) ?
+                has(oldSelf.approvals) && self.approvals == oldSelf.approvals : !has(oldSelf.approvals))
+                && (has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env :
+                !has(oldSelf.env)) && (has(self.envFrom) ? has(oldSelf.envFrom) &&
+                self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)) && (has(self.files)
+                ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files))
+                && (has(self.handoff) ? has(oldSelf.handoff) && self.handoff == oldSelf.handoff
+                : !has(oldSelf.handoff)) && (has(self.idleOnCompleteSeconds) ? has(oldSelf.idleOnCompleteSeconds)
+                && self.idleOnCompleteSeconds == oldSelf.idleOnCompleteSeconds : !has(oldSelf.idleOnCompleteSeconds))
+                && (has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image
+                : !has(oldSelf.image)) && (has(self.instructions) ? has(oldSelf.instructions)
+                && self.instructions == oldSelf.instructions : !has(oldSelf.instructions))
+                && (has(self.mcpServers) ? has(oldSelf.mcpServers) && self.mcpServers
+                == oldSelf.mcpServers : !has(oldSelf.mcpServers)) && (has(self.model)
+                ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model))
+                && (has(self.network) ? has(oldSelf.network) && self.network == oldSelf.network
+                : !has(oldSelf.network)) && (has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss)
+                && self.onWorkerLoss == oldSelf.onWorkerLoss : !has(oldSelf.onWorkerLoss))
+                && (has(self.outputSchema) ? has(oldSelf.outputSchema) && self.outputSchema
+                == oldSelf.outputSchema : !has(oldSelf.outputSchema)) && (has(self.parent)
+                ? has(oldSelf.parent) && self.parent == oldSelf.parent : !has(oldSelf.parent))
+                && (has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate
+                == oldSelf.podTemplate : !has(oldSelf.podTemplate)) && (has(self.prompt)
+                ? has(oldSelf.prompt) && self.prompt == oldSelf.prompt : !has(oldSelf.prompt))
+                && (has(self.resources) ? has(oldSelf.resources) && self.resources
+                == oldSelf.resources : !has(oldSelf.resources)) && (has(self.serviceAccountName)
+                ? has(oldSelf.serviceAccountName) && self.serviceAccountName == oldSelf.serviceAccountName
+                : !has(oldSelf.serviceAccountName)) && (has(self.templateName) ? has(oldSelf.templateName)
+                && self.templateName == oldSelf.templateName : !has(oldSelf.templateName))
+                && (has(self.wait) ? has(oldSelf.wait) && self.wait == oldSelf.wait
+                : !has(oldSelf.wait)) && (has(self.workspace) ? has(oldSelf.workspace)
+                && self.workspace == oldSelf.workspace : !has(oldSelf.workspace))'
           status:
             default:
               observedGeneration: -1
