@@ -27,6 +27,7 @@ type BackupReconciler struct{ *Runs }
 
 // Reconcile saves the run's latest status.
 func (r *BackupReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	r.wakes.giveWay(ctx)
 	run := r.Cache.Get(req.NamespacedName)
 	if !hasStatusToSave(run) {
 		return reconcile.Result{}, nil

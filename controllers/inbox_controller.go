@@ -19,6 +19,7 @@ type InboxReconciler struct{ *Runs }
 
 // Reconcile stores the batch that the run carries now.
 func (r *InboxReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	r.wakes.giveWay(ctx)
 	run := r.Cache.Get(req.NamespacedName)
 	if run == nil {
 		return reconcile.Result{}, nil

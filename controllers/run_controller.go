@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +23,11 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=create;patch;delete
 
 // RunReconciler keeps each run's status and pods as the rules say.
-type RunReconciler struct{ *Runs }
+type RunReconciler struct {
+	*Runs
+	// MarkLater hands a run to the EvictionReconciler.
+	MarkLater func(reconcile.Request)
+}
 
 // Reconcile stores the run's next status, and then acts on it.
 func (r *RunReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -33,7 +36,10 @@ func (r *RunReconciler) Reconcile(ctx context.Context, req reconcile.Request) (r
 		step, err = r.providePod(ctx, step)
 	}
 	if err == nil {
-		err = errors.Join(r.markRun(ctx, step.node), r.deletePods(ctx, step), r.stopPod(ctx, step), r.markEvictable(ctx, step), r.expire(ctx, step))
+		if step.remarkedPod() != nil {
+			r.MarkLater(req)
+		}
+		err = errors.Join(r.markRun(ctx, step.node), r.deletePods(ctx, step), r.stopPod(ctx, step), r.expire(ctx, step))
 	}
 	if errors.Is(err, errRunGone) {
 		return reconcile.Result{}, nil
@@ -124,19 +130,6 @@ func (r *RunReconciler) stopPod(ctx context.Context, current step) error {
 		err = r.Client.Delete(ctx, current.pod, client.Preconditions{UID: &current.pod.UID})
 	}
 	return ignoreChanged(err)
-}
-
-func (r *RunReconciler) markEvictable(ctx context.Context, current step) error {
-	pod, execution := current.pod, current.node.Run.Status.Execution
-	if pod == nil || pod.Name != execution.PodName || execution.State == v1.ExecutionEnded {
-		return nil
-	}
-	marked := pod.DeepCopy()
-	workerpod.MarkEvictable(marked, current.Evictable)
-	if maps.Equal(marked.Annotations, pod.Annotations) {
-		return nil
-	}
-	return ignoreChanged(r.Client.Patch(ctx, marked, client.MergeFrom(pod)))
 }
 
 var unfinishedChildSelector = fields.AndSelectors(

@@ -88,6 +88,7 @@ type Runs struct {
 	deletedMessages, inboxes *lru.Cache
 	warmChoices              warmChoices
 	wakes                    wakeWrites
+	takeUps                  takeUpQueue
 	// podChanges tells of each change of a warm pod, by its UID.
 	podChanges live.Topic[struct{}]
 }
@@ -96,6 +97,7 @@ type Runs struct {
 func NewRuns(dependencies Dependencies) *Runs {
 	runs := &Runs{Dependencies: dependencies, locks: keymutex.NewHashed(lockCount), podFaults: memo.New[faultListing](dependencies.Clock)}
 	runs.deletedMessages, runs.inboxes = lru.New(rememberedMessages), lru.New(rememberedInboxes)
+	runs.takeUps = newTakeUpQueue()
 	runs.Book = spending.NewBook(dependencies.Store)
 	runs.markUp()
 	return runs

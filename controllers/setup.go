@@ -51,9 +51,13 @@ func Setup(ctx context.Context, mgr manager.Manager, runs *Runs, namespaces []st
 	if _, err := pods.AddEventHandler(runs.podChangeHandler()); err != nil {
 		return err
 	}
+	markLater, err := (&EvictionReconciler{Runs: runs}).SetupWithManager(mgr)
+	if err != nil {
+		return err
+	}
 	return errors.Join(
 		runs.Cache.Follow(informer),
-		(&RunReconciler{Runs: runs}).SetupWithManager(mgr),
+		(&RunReconciler{Runs: runs, MarkLater: markLater}).SetupWithManager(mgr),
 		(&TemplateReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&MessageReconciler{Runs: runs}).SetupWithManager(mgr),
 		(&HandoffReconciler{Runs: runs}).SetupWithManager(mgr),

@@ -6,46 +6,51 @@ import (
 	"time"
 )
 
-// takeUpPatience is far below the time that a worker has to take up a turn.
-const takeUpPatience = time.Second
+const (
+	// crowd is how many wakes at once show that they queue. On a large cluster a few are always under way.
+	crowd = 4
+	// crowdPatience keeps other work going while wakes are stuck.
+	crowdPatience = time.Second
+)
 
 // wakeWrites are the status writes under way that wake a worker. When many runs wake at once,
-// the first workers' take-ups would share the API server with the wakes of the last.
+// what follows the first wakes would share the manager and the API server with the last.
 type wakeWrites struct {
 	mu    sync.Mutex
 	count int
-	// done is closed when count falls to 0.
-	done chan struct{}
+	// thinned is set while there is a crowd, and closed at its end.
+	thinned chan struct{}
 }
 
 func (w *wakeWrites) begin() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.count++; w.count == 1 {
-		w.done = make(chan struct{})
+	if w.count++; w.count == crowd {
+		w.thinned = make(chan struct{})
 	}
 }
 
 func (w *wakeWrites) end() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.count--; w.count == 0 {
-		close(w.done)
-		w.done = nil
+	if w.count == crowd {
+		close(w.thinned)
+		w.thinned = nil
 	}
+	w.count--
 }
 
-// giveWay returns when no wake is being written, or after takeUpPatience.
+// giveWay is for work that no agent waits for. It returns when there is no crowd of wakes, or after crowdPatience.
 func (w *wakeWrites) giveWay(ctx context.Context) {
 	w.mu.Lock()
-	done := w.done
+	thinned := w.thinned
 	w.mu.Unlock()
-	if done == nil {
+	if thinned == nil {
 		return
 	}
 	select {
-	case <-done:
+	case <-thinned:
 	case <-ctx.Done():
-	case <-time.After(takeUpPatience):
+	case <-time.After(crowdPatience):
 	}
 }

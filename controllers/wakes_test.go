@@ -1,20 +1,23 @@
 package controllers
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
-func TestATakeUpGivesWayToWakesForALimitedTime(t *testing.T) {
+func TestOtherWorkGivesWayToACrowdOfWakesForALimitedTime(t *testing.T) {
 	t.Parallel()
+	stuck := slices.Repeat([]time.Duration{time.Minute}, crowd-1)
 	for name, example := range map[string]struct {
 		writes []time.Duration
 		want   time.Duration
 	}{
-		"no wake":          {nil, 0},
-		"the last of many": {[]time.Duration{time.Millisecond, 300 * time.Millisecond, 20 * time.Millisecond}, 300 * time.Millisecond},
-		"a stuck write":    {[]time.Duration{time.Minute}, takeUpPatience},
+		"no wake":                  {nil, 0},
+		"a few, however long":      {stuck, 0},
+		"a crowd, until it thins":  {append([]time.Duration{time.Millisecond, 300 * time.Millisecond, 20 * time.Millisecond}, stuck...), 300 * time.Millisecond},
+		"a crowd that never thins": {append([]time.Duration{time.Minute}, stuck...), crowdPatience},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var wakes wakeWrites

@@ -62,8 +62,9 @@ func (r *Runs) Family(ctx context.Context, worker agentrun.Worker) (*agentrun.No
 
 // Report applies what a worker did, and returns the run as it is then stored.
 func (r *Runs) Report(ctx context.Context, worker agentrun.Worker, report agentrun.Report) (*agentrun.Node, agentrun.Plan, error) {
-	// The agent is at work already, and does not wait for this.
 	if own, ok := report.(agentrun.WorkerReport); ok && own.GetTurnTaken() != nil {
+		leave := r.takeUps.enter(ctx)
+		defer leave()
 		r.wakes.giveWay(ctx)
 	}
 	// A worker's watch may tell it of its ending before the API server has answered the write. If its

@@ -117,7 +117,11 @@ func (m *Manager) Reconcile() error {
 	}
 	for _, run := range All[*v1.AgentRun](m.cluster) {
 		visit(&controllers.HandoffReconciler{Runs: m.Runs}, run)
-		visit(&controllers.RunReconciler{Runs: m.Runs}, run)
+		mismarked := false
+		visit(&controllers.RunReconciler{Runs: m.Runs, MarkLater: func(reconcile.Request) { mismarked = true }}, run)
+		if mismarked {
+			visit(&controllers.EvictionReconciler{Runs: m.Runs}, run)
+		}
 		visit(&controllers.InboxReconciler{Runs: m.Runs}, run)
 		visit(&controllers.BackupReconciler{Runs: m.Runs}, run)
 	}

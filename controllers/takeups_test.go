@@ -1,0 +1,39 @@
+package controllers
+
+import (
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"agentrun.dev/agentrun/test/expect"
+)
+
+func TestTakeUpsGoInPairsAndNoneWaitsLongerThanItsPatience(t *testing.T) {
+	t.Parallel()
+	const s = time.Second
+	for write, want := range map[time.Duration][]time.Duration{
+		s:         {0, 0, s, s, 2 * s},
+		time.Hour: {0, 0, takeUpPatience, takeUpPatience, takeUpPatience},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			queue := newTakeUpQueue()
+			// The second round finds what the first has left.
+			for range 2 {
+				start, waited := time.Now(), make([]time.Duration, len(want))
+				var all sync.WaitGroup
+				for i := range waited {
+					all.Go(func() {
+						leave := queue.enter(t.Context())
+						defer leave()
+						waited[i] = time.Since(start)
+						time.Sleep(write)
+					})
+				}
+				all.Wait()
+				expect.Equal(t, "the waits", slices.Sorted(slices.Values(waited)), want)
+			}
+		})
+	}
+}
