@@ -27,6 +27,8 @@ const (
 	// A count of a namespace is good for this long, and for this many times as long as it took.
 	minCountLifetime = 5 * time.Second
 	countLifetimes   = 50
+	// restingCountLifetime is how much longer it is good for the metrics, while it warns of nothing.
+	restingCountLifetime = 5 * time.Minute
 	// firstCountPatience bounds how long a caller waits for a namespace that was never counted.
 	firstCountPatience = time.Second
 	countTimeout       = 10 * time.Minute
@@ -52,10 +54,12 @@ func (r Room) ShareUsed() float64 {
 	return max(part(r.Used.Bytes, r.Share.Bytes), part(r.Used.Files, r.Share.Files))
 }
 
+func (r Room) nearsShare() bool { return r.ShareUsed()*100 >= warnPercent }
+
 // Low reports whether it is time to warn.
 func (r Room) Low() bool {
 	total, free := r.Volume.Total, r.Volume.Free
-	return r.ShareUsed()*100 >= warnPercent || free.Bytes < percent(total.Bytes, lowPercent) || free.Files < percent(total.Files, lowPercent)
+	return r.nearsShare() || free.Bytes < percent(total.Bytes, lowPercent) || free.Files < percent(total.Files, lowPercent)
 }
 
 // Shortage says why the namespace may start no run, and is empty if it may. It holds
@@ -117,7 +121,7 @@ func (s *shares) room(ctx context.Context, namespace string, more int64) Room {
 		volume.Free.Bytes = max(volume.Free.Bytes-more, 0)
 	}
 	everything := Amount{Bytes: volume.Total.Bytes - volume.Free.Bytes, Files: volume.Total.Files - volume.Free.Files}
-	if s.limit == 0 && newRoom(volume, everything, 0).ShareUsed()*100 < warnPercent {
+	if s.limit == 0 && !newRoom(volume, everything, 0).nearsShare() {
 		return newRoom(volume, Amount{}, 0)
 	}
 	used := s.used(ctx, namespace)
@@ -214,18 +218,18 @@ func (s *Store) Measure(ctx context.Context, namespace string) (Room, map[types.
 // that have been counted. Without any, it has only the volume.
 func (s *Store) Fullest(ctx context.Context) Room {
 	volume, _ := s.bucket.Space()
+	room, fullest, staleAt := Room{Volume: volume}, "", time.Time{}
 	s.shares.mu.Lock()
-	fullest, most := "", 0.0
 	for namespace, c := range s.shares.counts {
-		if used := newRoom(volume, c.used, s.shares.limit).ShareUsed(); used > most {
-			fullest, most = namespace, used
+		if counted := newRoom(volume, c.used, s.shares.limit); counted.ShareUsed() > room.ShareUsed() {
+			room, fullest, staleAt = counted, namespace, c.staleAt
 		}
 	}
 	s.shares.mu.Unlock()
-	if fullest == "" {
-		return Room{Volume: volume}
+	// A deletion must end a warning soon, even if the namespace does nothing more. Without a
+	// warning, only another replica's writes could be missed, and a manager at rest should rest.
+	if fullest != "" && (room.nearsShare() || time.Since(staleAt) > restingCountLifetime) {
+		s.shares.used(ctx, fullest)
 	}
-	// This has it counted again, so that a deletion shows even if the namespace does nothing more.
-	s.shares.used(ctx, fullest)
-	return s.Room(ctx, fullest)
+	return room
 }

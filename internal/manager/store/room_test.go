@@ -8,9 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	"agentrun.dev/agentrun/internal/manager/store"
 )
@@ -32,6 +35,44 @@ func (v smallVolume) Space() (store.Space, error) {
 func writeBlob(t *testing.T, s *store.Store, namespace, content string) error {
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
 	return s.WriteBlob(t.Context(), store.Owner{Namespace: namespace, UID: "run"}, id, int64(len(content)), strings.NewReader(content))
+}
+
+// walkedBucket counts how often a namespace is counted.
+type walkedBucket struct {
+	store.Bucket
+	walks *atomic.Int32
+}
+
+func (b walkedBucket) Walk(ctx context.Context, folder string, visit func(store.Item)) error {
+	b.walks.Add(1)
+	return b.Bucket.Walk(ctx, folder, visit)
+}
+
+func TestANamespaceAtRestIsCountedOftenOnlyWhileItIsWarned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bucket := walkedBucket{openBucket(t, "mem://"), new(atomic.Int32)}
+		leader := store.New(bucket, "cluster", store.Limits{TreeFiles: 1000, Namespace: 1000})
+		replica := store.New(bucket.Bucket, "cluster", store.Limits{TreeFiles: 1000})
+		lowAfter := func(rest time.Duration) (low bool) {
+			for range rest / (15 * time.Second) {
+				time.Sleep(15 * time.Second)
+				low = leader.Fullest(t.Context()).Low()
+			}
+			return low
+		}
+		must(t, writeBlob(t, leader, "team", "little"))
+		if before := bucket.walks.Load(); lowAfter(4*time.Minute) || bucket.walks.Load() != before {
+			t.Errorf("with little stored, it warns, or has counted %d more times", bucket.walks.Load()-before)
+		}
+		must(t, writeBlob(t, replica, "team", strings.Repeat("x", 700)))
+		if !lowAfter(2 * time.Minute) {
+			t.Error("another replica's write goes unnoticed")
+		}
+		must(t, bucket.RemoveAll(t.Context(), "cluster"))
+		if lowAfter(30 * time.Second) {
+			t.Error("the warning outlasts the deletion")
+		}
+	})
 }
 
 func TestANamespaceIsWarnedThenHeldThenRefusedAndLeavesRoomForOthers(t *testing.T) {
