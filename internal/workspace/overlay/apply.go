@@ -27,24 +27,15 @@ func (k *Keeper) newApplying(skip func(root, name string) bool) *applying {
 }
 
 func (a *applying) apply(layer io.Reader) error {
-	unzipped, stop := unzipAhead(layer)
-	defer stop()
-	for archive := tar.NewReader(unzipped); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			// The checksum comes after the archive's end.
-			_, err = io.Copy(io.Discard, unzipped)
-			return err
-		} else if err != nil {
-			return err
-		}
+	return readLayer(layer, func(header *tar.Header, content io.Reader) error {
 		key := path.Clean(header.Name)
-		if err := a.write(key, header, archive); errors.Is(err, errRefused) {
+		if err := a.write(key, header, content); errors.Is(err, errRefused) {
 			return err
 		} else if err != nil {
 			a.failed = append(a.failed, fmt.Sprintf("%s (%v)", a.keeper.show(key), withoutPath(err)))
 		}
-	}
+		return nil
+	})
 }
 
 func (a *applying) write(key string, header *tar.Header, content io.Reader) error {

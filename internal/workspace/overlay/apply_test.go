@@ -3,8 +3,6 @@ package overlay
 import (
 	"archive/tar"
 	"bytes"
-	"compress/gzip"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,22 +15,22 @@ import (
 // layerOf takes entries of the forms NAME=CONTENT, NAME>TARGET and !NAME, which is a removal.
 func layerOf(t *testing.T, entries ...string) []byte {
 	var layer bytes.Buffer
-	zipped := gzip.NewWriter(&layer)
-	archive := tar.NewWriter(zipped)
-	for _, entry := range entries {
-		name, content, _ := strings.Cut(entry, "=")
-		header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(content))}
-		if name, target, isLink := strings.Cut(entry, ">"); isLink {
-			header.Typeflag, header.Name, header.Linkname = tar.TypeSymlink, name, target
-		} else if name, isRemoval := strings.CutPrefix(entry, "!"); isRemoval {
-			header.Name, header.PAXRecords = name, map[string]string{removedRecord: "1"}
+	expect.NoError(t, writeLayer(&layer, func(archive *tar.Writer) error {
+		for _, entry := range entries {
+			name, content, _ := strings.Cut(entry, "=")
+			header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(content))}
+			if name, target, isLink := strings.Cut(entry, ">"); isLink {
+				header.Typeflag, header.Name, header.Linkname = tar.TypeSymlink, name, target
+			} else if name, isRemoval := strings.CutPrefix(entry, "!"); isRemoval {
+				header.Name, header.PAXRecords = name, map[string]string{removedRecord: "1"}
+			}
+			header.Name = workspaceRoot + "/" + header.Name
+			expect.NoError(t, archive.WriteHeader(header))
+			_, err := archive.Write([]byte(content))
+			expect.NoError(t, err)
 		}
-		header.Name = workspaceRoot + "/" + header.Name
-		expect.NoError(t, archive.WriteHeader(header))
-		_, err := archive.Write([]byte(content))
-		expect.NoError(t, err)
-	}
-	expect.NoError(t, errors.Join(archive.Close(), zipped.Close()))
+		return nil
+	}))
 	return layer.Bytes()
 }
 

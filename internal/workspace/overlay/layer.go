@@ -2,9 +2,7 @@ package overlay
 
 import (
 	"archive/tar"
-	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -16,14 +14,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/klauspost/compress/gzip"
-
 	"agentrun.dev/agentrun/internal/workspace/scan"
 	pb "agentrun.dev/agentrun/proto/agentrun/v1"
 )
-
-// A layer is a tar.gz of keys. An entry with this record stands for a removal.
-const removedRecord = "AGENTRUN.removed"
 
 // upload stores a change as a layer. It also returns the files that it had to leave out.
 func (k *Keeper) upload(ctx context.Context, change change, now listing) (_ *pb.Overlay_Layer, leftOut []string, err error) {
@@ -33,38 +26,34 @@ func (k *Keeper) upload(ctx context.Context, change change, now listing) (_ *pb.
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	buffered := bufio.NewWriter(file)
-	zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
-	// As with a checkpoint's packs, no blob may be stored twice.
-	zipped.Comment = rand.Text()
-	archive := tar.NewWriter(zipped)
-
-	for _, key := range change.removed {
-		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: key, PAXRecords: map[string]string{removedRecord: "1"}}); err != nil {
-			return nil, nil, err
-		}
-	}
 	folders := map[string]bool{}
-	for _, key := range change.put {
-		write, err := k.read(ctx, key, now[key].Mode)
-		switch {
-		case ctx.Err() != nil:
-			return nil, nil, ctx.Err()
-		case scan.IsGone(err):
-		case err != nil:
-			leftOut = append(leftOut, fmt.Sprintf("%s (%v)", k.show(key), withoutPath(err)))
-			// So the next Save tries it again, and names it again.
-			delete(now, key)
-		default:
-			if err := write(archive); err != nil {
-				return nil, nil, err
-			}
-			if name, ok := strings.CutPrefix(now[key].Folder, workspaceRoot+"/"); ok {
-				folders[strings.ToValidUTF8(name, "?")] = true
+	if err := writeLayer(file, func(archive *tar.Writer) error {
+		for _, key := range change.removed {
+			if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: key, PAXRecords: map[string]string{removedRecord: "1"}}); err != nil {
+				return err
 			}
 		}
-	}
-	if err := errors.Join(archive.Close(), zipped.Close(), buffered.Flush()); err != nil {
+		for _, key := range change.put {
+			write, err := k.read(ctx, key, now[key].Mode)
+			switch {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case scan.IsGone(err):
+			case err != nil:
+				leftOut = append(leftOut, fmt.Sprintf("%s (%v)", k.show(key), withoutPath(err)))
+				// So the next Save tries it again, and names it again.
+				delete(now, key)
+			default:
+				if err := write(archive); err != nil {
+					return err
+				}
+				if name, ok := strings.CutPrefix(now[key].Folder, workspaceRoot+"/"); ok {
+					folders[strings.ToValidUTF8(name, "?")] = true
+				}
+			}
+		}
+		return nil
+	}); err != nil {
 		return nil, nil, err
 	}
 	size, err := file.Seek(0, io.SeekCurrent)

@@ -410,7 +410,7 @@ func (x *CheckpointManifest_Nested) GetIndex() string {
 	return ""
 }
 
-// Layer is a tar.gz of what has changed since the layer before it.
+// Layer is a tar.zst of what has changed since the layer before it.
 type Overlay_Layer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Blob  string                 `protobuf:"bytes,1,opt,name=blob,proto3" json:"blob,omitempty"`
