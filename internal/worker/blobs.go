@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"agentrun.dev/agentrun/internal/protocol/sandboxapi"
+	"agentrun.dev/agentrun/internal/protocol/workerenv"
 	"agentrun.dev/agentrun/internal/workspace"
 )
 
@@ -40,7 +41,8 @@ func ServeBlobs(sandbox *sandboxapi.Peer, blobs workspace.Blobs, dir string) {
 			return sandboxapi.None{}, err
 		}
 		defer blob.Close()
-		_, err = io.Copy(streams.Out, blob)
+		// Fewer, larger writes wake the sandbox less often. A file's own WriteTo would ignore the buffer.
+		_, err = io.CopyBuffer(streams.Out, struct{ io.Reader }{blob}, make([]byte, workerenv.BlobChunkBytes))
 		return sandboxapi.None{}, err
 	})
 }

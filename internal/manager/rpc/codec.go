@@ -41,6 +41,11 @@ func (boundedCodec) Marshal(message any) ([]byte, error) {
 	return proto.Marshal(message.(proto.Message))
 }
 
+// MarshalAppend lets Connect use its buffers again, so that a large download makes no garbage.
+func (boundedCodec) MarshalAppend(buffer []byte, message any) ([]byte, error) {
+	return proto.MarshalOptions{}.MarshalAppend(buffer, message.(proto.Message))
+}
+
 func (boundedCodec) Unmarshal(data []byte, message any) error {
 	return Decode(data, message.(proto.Message))
 }

@@ -90,11 +90,13 @@ func (p *Peer) call(ctx context.Context, request envelope, streams Streams) (jso
 }
 
 func (p *Peer) await(ctx context.Context, stream io.Reader, streams Streams) (json.RawMessage, error) {
+	var buffer []byte
 	for {
-		kind, payload, err := readFrame(stream)
+		kind, payload, err := readFrame(stream, buffer)
 		if err != nil {
 			return nil, p.broken(ctx, err)
 		}
+		buffer = payload
 		switch kind {
 		case frameMessage:
 			return payload, nil
@@ -181,7 +183,7 @@ func (p *Peer) answer(ctx context.Context, stream *yamux.Stream) {
 
 func (p *Peer) dispatch(ctx context.Context, stream io.Reader, frames *frameWriter) (json.RawMessage, error) {
 	var request envelope
-	_, payload, err := readFrame(stream)
+	_, payload, err := readFrame(stream, nil)
 	if err == nil {
 		err = json.Unmarshal(payload, &request)
 	}

@@ -21,16 +21,20 @@ const (
 	headerBytes = 5
 	// maxMessageBytes has room for the largest transcript entry, escaped.
 	maxMessageBytes = 8 << 20
-	maxChunkBytes   = 64 << 10
+	maxChunkBytes   = 128 << 10
 )
 
+func appendFrame(buffer []byte, kind byte, payload []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(append(buffer, kind), uint32(len(payload))), payload...)
+}
+
 func writeFrame(to io.Writer, kind byte, payload []byte) error {
-	frame := binary.BigEndian.AppendUint32(append(make([]byte, 0, headerBytes+len(payload)), kind), uint32(len(payload)))
-	_, err := to.Write(append(frame, payload...))
+	_, err := to.Write(appendFrame(nil, kind, payload))
 	return err
 }
 
-func readFrame(from io.Reader) (kind byte, payload []byte, err error) {
+// readFrame puts the payload into buffer, if that has room.
+func readFrame(from io.Reader, buffer []byte) (kind byte, payload []byte, err error) {
 	var header [headerBytes]byte
 	if _, err := io.ReadFull(from, header[:]); err != nil {
 		return 0, nil, err
@@ -39,6 +43,7 @@ func readFrame(from io.Reader) (kind byte, payload []byte, err error) {
 	if size > maxMessageBytes {
 		return 0, nil, fmt.Errorf("a frame of %d bytes, where the limit is %d", size, maxMessageBytes)
 	}
+	payload = buffer[:0]
 	// Memory grows with what has arrived, and not with what the header claims.
 	for left := int(size); left > 0 && err == nil; {
 		n := min(left, maxChunkBytes)
@@ -53,12 +58,16 @@ func readFrame(from io.Reader) (kind byte, payload []byte, err error) {
 type frameWriter struct {
 	mu sync.Mutex
 	to io.Writer
+	// frame is kept, so that a long output makes no garbage.
+	frame []byte
 }
 
 func (w *frameWriter) write(kind byte, payload []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return writeFrame(w.to, kind, payload)
+	w.frame = appendFrame(w.frame[:0], kind, payload)
+	_, err := w.to.Write(w.frame)
+	return err
 }
 
 func (w *frameWriter) stream(kind byte) io.Writer { return output{w, kind} }

@@ -100,7 +100,7 @@ func FuzzAnyRequestGetsAnAnswerAndLeavesTheWorkerServing(f *testing.F) {
 				_, _ = stream.Write(request)
 				_ = stream.Close()
 			}()
-			kind, payload, err := readFrame(stream)
+			kind, payload, err := readFrame(stream, nil)
 			if err != nil || kind != frameMessage && kind != frameError {
 				t.Fatalf("got a frame of kind %d, and %v", kind, err)
 			}

@@ -26,6 +26,9 @@ const (
 	pingTimeout = 5 * time.Second
 )
 
+// frameBytes makes a download cheaper for the gateway than with the usual 16 KiB. A worker keeps a buffer of this size.
+const frameBytes = 128 << 10
+
 // NewHTTPClient returns a client that reaches the gateway, and says who is calling.
 func NewHTTPClient(options Options) (connect.HTTPClient, error) { return newAuthenticated(options) }
 
@@ -46,7 +49,7 @@ func newAuthenticated(options Options) (*authenticated, error) {
 		TLSHandshakeTimeout: workerenv.ConnectTimeout,
 		DisableCompression:  true,
 		Protocols:           &protocols,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout, MaxReadFrameSize: frameBytes},
 		// Calls that start together then share one handshake.
 		MaxConnsPerHost: 1,
 	}
