@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 )
 
 // applying writes one layer's files. Its user must call close.
@@ -19,7 +20,8 @@ type applying struct {
 	mayReplace func() bool
 	targets    map[string]*target
 	// failed holds the files that could not be written.
-	failed []string
+	failed   []string
+	failedMu sync.Mutex
 }
 
 func (k *Keeper) newApplying(skip func(root, name string) bool) *applying {
@@ -27,15 +29,26 @@ func (k *Keeper) newApplying(skip func(root, name string) bool) *applying {
 }
 
 func (a *applying) apply(layer io.Reader) error {
+	defer func() {
+		for _, target := range a.targets {
+			target.behind.wait()
+		}
+	}()
 	return readLayer(layer, func(header *tar.Header, content io.Reader) error {
 		key := path.Clean(header.Name)
 		if err := a.write(key, header, content); errors.Is(err, errRefused) {
 			return err
 		} else if err != nil {
-			a.failed = append(a.failed, fmt.Sprintf("%s (%v)", a.keeper.show(key), withoutPath(err)))
+			a.fail(key, err)
 		}
 		return nil
 	})
+}
+
+func (a *applying) fail(key string, err error) {
+	a.failedMu.Lock()
+	defer a.failedMu.Unlock()
+	a.failed = append(a.failed, fmt.Sprintf("%s (%v)", a.keeper.show(key), withoutPath(err)))
 }
 
 func (a *applying) write(key string, header *tar.Header, content io.Reader) error {
@@ -48,7 +61,7 @@ func (a *applying) write(key string, header *tar.Header, content io.Reader) erro
 		if err != nil {
 			return err
 		}
-		a.targets[dir] = &target{root: root, mayReplace: a.mayReplace, modes: map[string]fs.FileMode{}}
+		a.targets[dir] = &target{root: root, mayReplace: a.mayReplace, modes: map[string]fs.FileMode{}, behind: startBehind(), failed: a.fail}
 	}
 	return a.targets[dir].write(name, header, content)
 }

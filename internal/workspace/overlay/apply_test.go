@@ -3,11 +3,17 @@ package overlay
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
+	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"agentrun.dev/agentrun/test/expect"
 )
@@ -80,4 +86,40 @@ func TestALayerThatIsCutShortAnywhereIsAnError(t *testing.T) {
 			t.Fatalf("%d of %d bytes pass for the whole", size, len(layer))
 		}
 	}
+}
+
+func TestFilesOfAnySizeAreWholeOnceALayerIsApplied(t *testing.T) {
+	const small = len(chunk{})
+	random, sizes := rand.New(rand.NewPCG(1, 2)), []int{0, 1, 1000, small - 1, small, small + 1, 3 * small}
+	var entries []string
+	want := map[string]string{}
+	for i := range 10 * backlog {
+		// Names come again, so some files replace one that is still being filled.
+		name := fmt.Sprintf("%d/%d", random.IntN(3), random.IntN(2*backlog))
+		want[name] = strings.Repeat(strconv.Itoa(i%10), sizes[random.IntN(len(sizes))])
+		entries = append(entries, name+"="+want[name])
+	}
+	dir := t.TempDir()
+	failed, err := applyIn(dir, layerOf(t, entries...))
+	expect.NoError(t, err)
+	expect.Equal(t, "the failures", failed, nil)
+	for name, content := range want {
+		found, err := os.ReadFile(filepath.Join(dir, name))
+		info, statErr := os.Stat(filepath.Join(dir, name))
+		expect.NoError(t, errors.Join(err, statErr))
+		if string(found) != content || info.Mode() != 0o644 || info.ModTime().Unix() != 0 {
+			t.Errorf("%s has %d of %d bytes, the mode %v and the time %v", name, len(found), len(content), info.Mode(), info.ModTime())
+		}
+	}
+}
+
+func TestAFileThatCannotBeFilledIsNamed(t *testing.T) {
+	const most = 32 << 10
+	dir, layer := t.TempDir(), layerOf(t, "fits=x", "large="+strings.Repeat("x", 10*most), "small="+strings.Repeat("x", most+1))
+	var usual unix.Rlimit
+	expect.NoError(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &usual))
+	expect.NoError(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: most, Max: usual.Max}))
+	failed, err := applyIn(dir, layer)
+	expect.NoError(t, errors.Join(err, unix.Setrlimit(unix.RLIMIT_FSIZE, &usual)))
+	expect.Equal(t, "the failures", failed, []string{`"` + dir + `/large" (file too large)`, `"` + dir + `/small" (file too large)`})
 }

@@ -10,7 +10,13 @@ import (
 	"os"
 	"path"
 	"slices"
+	"sync"
 )
+
+// chunk holds a small file until it is written, or a part of a larger one.
+type chunk [64 << 10]byte
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 var errRefused = errors.New("nothing may be replaced")
 
@@ -26,7 +32,9 @@ type target struct {
 	// inner is the last file's folder, held open, since root walks a whole path for each call.
 	inner     *os.Root
 	innerName string
-	buffer    [32 << 10]byte
+	behind    *behind
+	// failed hears, on any goroutine, of a file that was created and could not be filled.
+	failed func(key string, err error)
 }
 
 func (t *target) write(name string, header *tar.Header, content io.Reader) error {
@@ -82,14 +90,31 @@ func (t *target) create(name string, header *tar.Header, content io.Reader) erro
 		return err
 	}
 	t.added = append(t.added, name)
-	// The file's own ReadFrom would allocate a buffer each time.
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, t.buffer[:])
-	return errors.Join(err, file.Chmod(header.FileInfo().Mode().Perm()), file.Close(), t.inner.Chtimes(base, header.ModTime, header.ModTime))
+	inner, buffer := t.inner, chunks.Get().(*chunk)
+	finish := func(err error) error {
+		chunks.Put(buffer)
+		return errors.Join(err, file.Chmod(header.FileInfo().Mode().Perm()), file.Close(), inner.Chtimes(base, header.ModTime, header.ModTime))
+	}
+	if header.Size > int64(len(buffer)) {
+		// The file's own ReadFrom would allocate a buffer each time.
+		_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buffer[:])
+		return finish(err)
+	}
+	if _, err := io.ReadFull(content, buffer[:header.Size]); err != nil {
+		return finish(err)
+	}
+	t.behind.do(func() {
+		_, err := file.Write(buffer[:header.Size])
+		if err := finish(err); err != nil {
+			t.failed(path.Clean(header.Name), err)
+		}
+	})
+	return nil
 }
 
 func (t *target) closeInner() {
-	if t.inner != nil {
-		_ = t.inner.Close()
+	if inner := t.inner; inner != nil {
+		t.behind.do(func() { _ = inner.Close() })
 		t.inner = nil
 	}
 }
@@ -117,6 +142,7 @@ func (t *target) open(dir string) error {
 
 func (t *target) remove(name string) error {
 	t.closeInner()
+	t.behind.wait()
 	_ = fs.WalkDir(t.root.FS(), name, func(inner string, entry fs.DirEntry, err error) error {
 		if info, statErr := t.root.Lstat(inner); err == nil && statErr == nil && entry.IsDir() {
 			if !info.IsDir() {
@@ -133,6 +159,7 @@ func (t *target) remove(name string) error {
 // close sets the modes from the inside out, since a folder's may bar the way in.
 func (t *target) close() {
 	t.closeInner()
+	t.behind.stop()
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(t.modes))) {
 		if info, err := t.root.Stat(dir); err == nil && info.Mode().Perm() != t.modes[dir] {
 			_ = t.root.Chmod(dir, t.modes[dir])
