@@ -75,6 +75,9 @@ func printTable(out io.Writer, rows []row) error {
 		default:
 			verdict = fmt.Sprintf("%g%s: MISSED", r.target, targetUnit)
 		}
+		if percentile == 100 {
+			verdict += fmt.Sprintf(", at worst %.4g%s", value, targetUnit)
+		}
 		text += fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s\t%s\n", r.line, r.what, r.measured.cells(r.unit), r.baseline, r.floor.cells(r.unit), ratio, verdict)
 	}
 	if _, err := io.WriteString(table, text); err != nil {
