@@ -13,26 +13,29 @@ import (
 func TestTakeUpsGoInPairsAndNoneWaitsLongerThanItsPatience(t *testing.T) {
 	t.Parallel()
 	const s = time.Second
-	for write, want := range map[time.Duration][]time.Duration{
-		s:         {0, 0, s, s, 2 * s},
-		time.Hour: {0, 0, takeUpPatience, takeUpPatience, takeUpPatience},
+	for _, c := range []struct {
+		write time.Duration
+		want  []time.Duration
+	}{
+		{s, []time.Duration{0, 0, s, s, 2 * s}},
+		{time.Hour, []time.Duration{0, 0, takeUpPatience, takeUpPatience, takeUpPatience}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			queue := newTakeUpQueue()
 			// The second round finds what the first has left.
 			for range 2 {
-				start, waited := time.Now(), make([]time.Duration, len(want))
+				start, waited := time.Now(), make([]time.Duration, len(c.want))
 				var all sync.WaitGroup
 				for i := range waited {
 					all.Go(func() {
 						leave := queue.enter(t.Context())
 						defer leave()
 						waited[i] = time.Since(start)
-						time.Sleep(write)
+						time.Sleep(c.write)
 					})
 				}
 				all.Wait()
-				expect.Equal(t, "the waits", slices.Sorted(slices.Values(waited)), want)
+				expect.Equal(t, "the waits", slices.Sorted(slices.Values(waited)), c.want)
 			}
 		})
 	}
