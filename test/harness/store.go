@@ -71,7 +71,8 @@ func (s *Store) TranscriptFiles(run *v1.AgentRun) int {
 // TearInstalls cuts short each install that the runs of a namespace share, and returns how many blobs that were.
 func (s *Store) TearInstalls(namespace string) int {
 	s.system.t.Helper()
-	return s.tearShared(namespace, `gzip -t <"$blob"`)
+	// These bytes begin a zstd stream.
+	return s.tearShared(namespace, `od -An -tx1 -N4 "$blob" | grep -q '28 b5 2f fd'`)
 }
 
 // TearClones does the same to the clones that they share.
