@@ -121,6 +121,8 @@ func TestATreeShowsEveryPhaseOnEveryPage(t *testing.T) {
 	p.click("#cancel")
 	p.looksRight("cancel")
 	p.click("#cancel-self")
+	// The page may show the cancel before its reply is in, and until then the form sends nothing more.
+	p.sees("#toast.done", "but not its descendants")
 	p.sees("#status", "Cancelled")
 	p.sees("#badge", "In progress")
 	p.click("#cancel")
