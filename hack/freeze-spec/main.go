@@ -2,7 +2,7 @@
 //
 // The API server evaluates the spec's rules at each write of the status too, and each field that a
 // rule reads costs it a copy of the spec's schema. A rule per field, as markers would give, took a
-// sixth of its CPU under load. This one reads no field unless the spec has changed.
+// seventh of its CPU under load. While the spec is unchanged, this one reads only the fields that are set.
 package main
 
 import (

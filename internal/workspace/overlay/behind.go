@@ -6,7 +6,7 @@ import "sync"
 const backlog = 32
 
 // behind does jobs in order, on another goroutine. Filling a small file takes about
-// as long as creating the next, so the two together nearly halve a restore.
+// as long as creating the next, so with a core to spare the two can overlap.
 type behind struct {
 	jobs    chan func()
 	pending sync.WaitGroup
