@@ -7,8 +7,8 @@ import (
 
 const (
 	parallelTakeUps = 2
-	// takeUpPatience is far below the time that a worker has to take up a turn.
-	takeUpPatience = 10 * time.Second
+	// longestQueueing is far below the time that a worker has to take up a turn.
+	longestQueueing = 10 * time.Second
 )
 
 // takeUpQueue lets few workers at a time report that they have their turn. The API server shares its
@@ -18,13 +18,13 @@ type takeUpQueue chan struct{}
 
 func newTakeUpQueue() takeUpQueue { return make(takeUpQueue, parallelTakeUps) }
 
-// enter returns when it is the caller's turn, or after takeUpPatience.
+// enter returns when it is the caller's turn, or after longestQueueing.
 func (q takeUpQueue) enter(ctx context.Context) (leave func()) {
 	select {
 	case q <- struct{}{}:
 		return func() { <-q }
 	case <-ctx.Done():
-	case <-time.After(takeUpPatience):
+	case <-time.After(longestQueueing):
 	}
 	return func() {}
 }

@@ -18,7 +18,7 @@ func TestTakeUpsGoInPairsAndNoneWaitsLongerThanItsPatience(t *testing.T) {
 		want  []time.Duration
 	}{
 		{s, []time.Duration{0, 0, s, s, 2 * s}},
-		{time.Hour, []time.Duration{0, 0, takeUpPatience, takeUpPatience, takeUpPatience}},
+		{time.Hour, []time.Duration{0, 0, longestQueueing, longestQueueing, longestQueueing}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			queue := newTakeUpQueue()
